@@ -1,0 +1,218 @@
+#include "analysis/checks.hpp"
+
+#include <algorithm>
+
+namespace tokdyno {
+namespace {
+
+std::string share_of(const Requests& some, const Requests& all, std::string_view noun) {
+  return fmt::format("{} of {}", some.size(), counted(std::ssize(all), noun));
+}
+
+Check nothing_to_check(const char* name) { return {name, Verdict::unknown, "No request succeeded."}; }
+
+std::string_view remedy_for(const Request& request) {
+  switch (request.fault) {
+    case Fault::silent:
+      return "If it is only slow, raise --timeout.";
+    case Fault::no_descriptors:
+      return "Raise the limit on open files (ulimit -n).";
+    case Fault::unreachable:
+    case Fault::cut:
+      return "The server may have crashed or run out of memory: see its log.";
+    case Fault::malformed:
+      return "Check that the URL leads to the engine itself, not to a proxy's page.";
+    case Fault::endless:
+      return "The server ignores the token limit, or never finishes: see its log.";
+    case Fault::empty:
+      return "Check the model's chat template.";
+    default:
+      return contains(lower(request.error), "context") ? "Give the server a longer context, or use shorter prompts."
+                                                       : "See the server's log.";
+  }
+}
+
+// How much of the request's figures our own lateness may have made up, from 0 to 1.
+double doubt_share(const Request& request) {
+  if (!request.ok() || request.chunk_ns.empty()) return 0;
+  const Nanos first = request.reads.first_chunk_doubt_ns;
+  const Nanos last = request.reads.last_chunk_doubt_ns;
+  const Nanos span = request.chunk_ns.back() - request.chunk_ns.front();
+  const double of_wait = divide(first, request.chunk_ns.front()).value_or(0);
+  // A late first chunk still gives the right speed, since the tokens that shared its read are left out.
+  const double of_span = long_enough(request) ? divide(last, span).value_or(0) : 0;
+  return std::min(1.0, std::max(of_wait, of_span));
+}
+
+}  // namespace
+
+std::string explain_failure(const Request& request) {
+  std::string_view cause = request.error;
+  while (cause.ends_with('.')) cause.remove_suffix(1);
+  return fmt::format("{}. {}", cause, remedy_for(request));
+}
+
+Check check_succeeded(const Requests& requests) {
+  const Requests failed = only(requests, std::not_fn(&Request::ok));
+  if (requests.empty()) return {"requests_ok", Verdict::unknown, "No request was timed."};
+  if (failed.empty())
+    return {"requests_ok", Verdict::pass, "All " + counted(std::ssize(requests), "request") + " succeeded."};
+  return {"requests_ok", Verdict::fail,
+          fmt::format("{} failed; the first because {}", share_of(failed, requests, "request"),
+                      explain_failure(*failed.front()))};
+}
+
+Check check_counts(const Requests& requests) {
+  const Requests ok = only(requests, &Request::ok);
+  if (ok.empty()) return nothing_to_check("token_counts");
+  const Requests lacking = only(
+      ok, [](const Request& request) { return !request.server.completion_tokens || !request.server.prompt_tokens; });
+  if (lacking.empty()) return {"token_counts", Verdict::pass, "The server counted every prompt and answer."};
+  return {"token_counts", Verdict::fail,
+          fmt::format("The server gave no token counts for {}, and chunks are not tokens. Use a version that supports "
+                      "stream_options.include_usage.",
+                      share_of(lacking, ok, "request"))};
+}
+
+Check check_prompts_intact(const Requests& requests, const ServerInfo& server) {
+  const Requests known =
+      only(requests, [](const Request& request) { return request.ok() && request.server.prompt_tokens; });
+  if (known.empty()) return {"prompt_intact", Verdict::unknown, "The server counted no prompt."};
+  if (const Requests cut = only(known, truncated); !cut.empty()) {
+    const Request& first = *cut.front();
+    return {"prompt_intact", Verdict::fail,
+            fmt::format("The server truncated {}: it counted {} tokens of one that has {}{}. Give it a longer context.",
+                        share_of(cut, known, "prompt"), *first.server.prompt_tokens,
+                        first.expected_prompt_tokens ? "" : "at least ",
+                        first.expected_prompt_tokens.value_or(first.least_prompt_tokens))};
+  }
+  const bool exact =
+      std::ranges::all_of(known, [](const Request* request) { return request->expected_prompt_tokens.has_value(); });
+  return {"prompt_intact", Verdict::pass,
+          exact ? "Each prompt's count matches the server's tokenizer."
+          : server.refuses_long_prompts
+              ? "The server was told to refuse a prompt, not to cut it."
+              : "Each prompt's count is plausible for its text; a cut of under a third can go unseen."};
+}
+
+Check check_cap(const Requests& requests) {
+  const auto generated = [](const Request& request) { return request.server.completion_tokens.value_or(0); };
+  const Requests over = only(requests, [&](const Request& request) {
+    return generated(request) > request.max_tokens ||
+           (request.fault == Fault::endless && std::ssize(request.chunk_ns) > request.max_tokens);
+  });
+  if (!over.empty()) {
+    return {
+        "cap_obeyed", Verdict::fail,
+        fmt::format(
+            "{} passed the limit: one had {} tokens where {} were allowed. The server or a proxy ignores max_tokens.",
+            share_of(over, requests, "answer"),
+            std::max<std::int64_t>(generated(*over.front()), std::ssize(over.front()->chunk_ns)),
+            over.front()->max_tokens)};
+  }
+  const Requests known =
+      only(requests, [](const Request& request) { return request.ok() && request.server.completion_tokens; });
+  if (known.empty()) return {"cap_obeyed", Verdict::unknown, "The server counted no answer."};
+  const Requests under = only(known, [&](const Request& request) {
+    return request.finish_reason == "length" && generated(request) < request.max_tokens - 1;
+  });
+  if (under.empty()) return {"cap_obeyed", Verdict::pass, "No answer passed the token limit."};
+  return {
+      "cap_obeyed", Verdict::warn,
+      fmt::format(
+          "The server ended {} early, one at {} of {} tokens. Its context is full, or it has a lower limit of its own.",
+          share_of(under, known, "answer"), generated(*under.front()), under.front()->max_tokens)};
+}
+
+Check check_answer_length(const Requests& requests) {
+  const Requests known =
+      only(requests, [](const Request& request) { return request.ok() && request.server.completion_tokens; });
+  if (known.empty()) return {"answer_length", Verdict::unknown, "The server counted no answer."};
+  const Requests brief = only(known, std::not_fn(long_enough));
+  if (brief.empty())
+    return {"answer_length", Verdict::pass, fmt::format("Every answer had {} tokens or more.", kLongEnough)};
+  std::map<std::string, int> balance;
+  for (const Request* request : known) balance[request->row] += long_enough(*request) ? 1 : -1;
+  const bool too_few = std::ranges::any_of(balance, [](const auto& row) { return row.second < 0; });
+  return {"answer_length", too_few ? Verdict::fail : Verdict::warn,
+          fmt::format("{} had under {} tokens, too few to time. {}", share_of(brief, known, "answer"), kLongEnough,
+                      !too_few                                  ? "The decode speed leaves them out."
+                      : brief.front()->max_tokens < kLongEnough ? "Raise --max-tokens."
+                                                                : "Use prompts that draw longer answers.")};
+}
+
+Check check_streamed(const Requests& requests) {
+  const Requests candidates = only(requests, long_enough);
+  if (candidates.empty()) return {"streamed", Verdict::unknown, "No answer was long enough to tell."};
+  const Requests at_once = only(candidates, [](const Request& request) { return !tpot_ms(request); });
+  if (!at_once.empty()) {
+    return {"streamed", Verdict::fail,
+            fmt::format("{} arrived all at once, so their speed is unknown. Turn off buffering in any proxy (nginx: "
+                        "proxy_buffering off).",
+                        share_of(at_once, candidates, "answer"))};
+  }
+  const Requests estimated = only(candidates, [](const Request& request) { return first_chunk(request).estimated; });
+  return {"streamed", Verdict::pass,
+          estimated.empty()
+              ? "Tokens arrived as they were made."
+              : fmt::format(
+                    "In {}, chunks held several tokens; those in the first were estimated from its share of the text.",
+                    share_of(estimated, candidates, "answer"))};
+}
+
+Check check_client_lag(const Requests& requests) {
+  const Requests ok = only(requests, &Request::ok);
+  if (ok.empty()) return nothing_to_check("client_lag");
+  std::int64_t chunks = 0;
+  Reads all;
+  for (const Request* request : ok) {
+    chunks += std::ssize(request->chunk_ns);
+    all.shared_late += request->reads.shared_late;
+    all.kernel_stamps &= request->reads.kernel_stamps;
+    all.longest_lag_ns = std::max(all.longest_lag_ns, request->reads.longest_lag_ns);
+  }
+  const double doubt = mean_of(values_of(ok, doubt_share)).value_or(0);
+  // A small lag is as likely to be a burst from the server that we happened to read late.
+  const bool spoiled = doubt > 0.05 && all.longest_lag_ns > 20 * kMillisecond;
+  if (spoiled || doubt > 0.01 || all.shared_late * 20 > chunks) {
+    return {"client_lag", spoiled ? Verdict::fail : Verdict::warn,
+            fmt::format("tokdyno itself fell behind, by up to {:.0f} ms: {} of {} chunks shared a late read, and the "
+                        "figures may be "
+                        "off by {:.1f}%. Leave it a free core, or run it on another machine.",
+                        to_ms(all.longest_lag_ns), all.shared_late, chunks, 100 * doubt)};
+  }
+  if (!all.kernel_stamps) {
+    return {"client_lag", Verdict::unknown,
+            "The kernel did not stamp every packet, so some times include tokdyno's wait to be scheduled."};
+  }
+  return {"client_lag", Verdict::pass,
+          fmt::format("Arrival times are the kernel's; {} of {} chunks shared a late read.", all.shared_late, chunks)};
+}
+
+Check check_thinking_off(const Requests& requests, Run& run) {
+  const Requests ok = only(requests, &Request::ok);
+  if (ok.empty()) return nothing_to_check("thinking_off");
+  const Requests thought = only(ok, [](const Request& request) { return request.first_thinking_ns.has_value(); });
+  if (thought.empty()) return {"thinking_off", Verdict::pass, "No answer held thinking."};
+  run.tags.emplace_back("thinking");
+  return {"thinking_off", Verdict::warn,
+          fmt::format("Thinking stayed on in {}. Its tokens are timed like any others, so the first token is not the "
+                      "start of the answer.",
+                      share_of(thought, ok, "answer"))};
+}
+
+Check check_text(const Requests& requests) {
+  const Requests ok = only(requests, &Request::ok);
+  if (ok.empty()) return nothing_to_check("sound_text");
+  const Requests bad = only(ok, &Request::degenerate);
+  if (bad.empty()) return {"sound_text", Verdict::pass, "No answer looped or fell apart."};
+  const std::string& sample = bad.front()->sample;
+  return {"sound_text", Verdict::warn,
+          fmt::format(
+              "{} looped or fell apart{}. Small models do that; in a large one, suspect a setting such as the KV type. "
+              "Loops also flatter speculation.",
+              share_of(bad, ok, "answer"),
+              sample.empty() ? " (the text is in the run's private folder)" : ": \"" + sample + "\"")};
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,222 @@
+#include "analysis/conditions.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/files.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr double kSteadySeconds = 5;
+
+void raise_to(Count& highest, const Count& value) { highest = std::max(highest, value); }
+
+void add_to(Count& total, const Count& value) {
+  if (value) total = total.value_or(0) + *value;
+}
+
+// Some cards show a throttle bit all the time. One that is set while the card is cool and idle tells nothing.
+std::int64_t stuck_bits(const SensorInfo& info) {
+  const auto& idle = info.idle;
+  const bool at_rest = idle && idle->busy_percent < 10 && idle->temperature_c <= 60;
+  return at_rest ? idle->throttle_bits.value_or(0) & info.throttle_mask : 0;
+}
+
+// A slowdown between two timed windows lasts into the next, so the whole span counts.
+std::optional<bool> was_throttled(const Traces::Trace& trace, Window span, Telemetry& summary) {
+  const std::int64_t stuck = stuck_bits(*trace.info);
+  bool throttled = false;
+  bool blind = stuck != 0;
+  bool seen = false;
+  Count slowdown_before;
+  for (const SensorSample* sample : trace.samples) {
+    if (sample->at_ns < span.start) slowdown_before = sample->slowdown_ns;
+    if (sample->at_ns < span.start || sample->at_ns > span.end) continue;
+    throttled |= stuck == 0 && slowdown_before && sample->slowdown_ns > slowdown_before;
+    blind |= !sample->throttle_bits;
+    if (!sample->throttle_bits) continue;
+    seen = true;
+    const bool slowed = (*sample->throttle_bits & trace.info->throttle_mask & ~stuck) != 0;
+    throttled |= slowed;
+    summary.throttle_bits = summary.throttle_bits.value_or(0) | *sample->throttle_bits;
+    add_to(summary.throttled_samples, slowed ? 1 : 0);
+  }
+  return throttled || (seen && !blind) ? std::optional(throttled) : std::nullopt;
+}
+
+void summarise_gpu(const Traces::Trace& trace, const Windows& timed, Telemetry& summary) {
+  Count vram;
+  Count gtt;
+  Count power;
+  for (const SensorSample* sample : trace.samples) {
+    if (!within(timed, sample->at_ns)) continue;
+    raise_to(vram, sample->memory_bytes);
+    raise_to(gtt, sample->gtt_bytes);
+    raise_to(power, sample->power_mw);
+    raise_to(summary.max_temperature_c, sample->temperature_c);
+    raise_to(summary.max_clock_mhz, sample->clock_mhz);
+    raise_to(summary.max_memory_clock_mhz, sample->memory_clock_mhz);
+    if (sample->clock_mhz)
+      summary.min_clock_mhz = std::min(summary.min_clock_mhz.value_or(*sample->clock_mhz), *sample->clock_mhz);
+  }
+  summary.gpus_used.push_back(trace.info->name);
+  add_to(summary.peak_vram_bytes, vram);
+  add_to(summary.peak_gtt_bytes, gtt);
+  if (power) summary.max_power_w = summary.max_power_w.value_or(0) + *divide(power, 1000);
+}
+
+void summarise(Run& run, const Raw& raw, const Traces& traces, const Windows& timed) {
+  Telemetry summary{.interval_ms = kSampleInterval / kMillisecond, .vram_preallocated = run.server.preallocates_memory};
+  std::vector<std::optional<bool>> verdicts;
+  for (const auto& trace : traces.gpus_in_use()) {
+    summarise_gpu(trace, timed, summary);
+    if (!timed.empty()) verdicts.push_back(was_throttled(trace, {timed.front().start, timed.back().end}, summary));
+  }
+  if (std::ranges::count(verdicts, true) > 0) {
+    run.throttled = true;
+    run.tags.emplace_back("throttled");
+  } else if (!verdicts.empty() && std::ranges::count(verdicts, false) == std::ssize(verdicts)) {
+    run.throttled = false;
+  }
+  for (const MemorySample& sample : raw.memory) {
+    if (!within(timed, sample.at_ns)) continue;
+    raise_to(summary.peak_heap_bytes, sample.heap_bytes);
+    raise_to(summary.peak_mapped_bytes, sample.mapped_bytes);
+  }
+  run.telemetry = std::move(summary);
+}
+
+std::string why_no_gpu(const Run& run, const Traces& traces) {
+  if (!run.hardware) return "the server runs on another machine";
+  if (run.hardware->gpus.empty()) return "this machine has no GPU that tokdyno can read";
+  return traces.gpus_in_use().empty() ? "the engine was not seen on any GPU" : "";
+}
+
+void explain_unknowns(Run& run, const Traces& traces) {
+  const auto any_row_lacks = [&](std::string_view field) {
+    return std::ranges::any_of(run.results, [&](const json::value& row) { return at(row, field).is_null(); });
+  };
+  const std::string no_gpu = why_no_gpu(run, traces);
+  const auto explain = [&](const char* figure, const char* otherwise) {
+    run.unknown[figure] = no_gpu.empty() ? otherwise : no_gpu;
+  };
+  if (any_row_lacks("power_w"))
+    explain("power_w", "the GPU's readings did not cover the timed work, or it took under 0.5 s");
+  if (!run.throttled) explain("throttled", "the GPU gave no throttle reasons, or showed one even when cool and idle");
+  if (!run.telemetry || !run.telemetry->peak_vram_bytes)
+    explain("peak_vram_bytes", "the GPU did not report its memory");
+  if (any_row_lacks("cpu_power_w")) {
+    const bool readable = !std::ranges::all_of(run.sensors, &SensorInfo::gpu);
+    run.unknown["cpu_power_w"] = !run.hardware ? no_gpu
+                                 : readable    ? "the timed work took under 0.5 s"
+                                               : "no readable counter";
+  }
+}
+
+// Why the model is not wholly on the GPU; empty where it is, and null where nothing tells.
+MaybeText off_gpu(const Run& run, const Traces& traces, bool& wholly) {
+  const ServerInfo& server = run.server;
+  wholly = true;
+  if (run.launch && run.launch->cpu_only_build) return "this build of the engine finds no GPU";
+  if (server.model_gpu_bytes == 0) return "the server has the whole model in system memory";
+  const bool has_gpu = run.hardware && !run.hardware->gpus.empty();
+  const bool seen_absent =
+      std::ranges::all_of(run.sensors, [](const SensorInfo& info) { return !info.gpu || info.holds_engine == false; });
+  if (!server.model_gpu_bytes && has_gpu && seen_absent) return "the engine's process is on no GPU";
+  wholly = false;
+  if (run.launch && run.launch->kept_on_cpu) return "the config keeps " + *run.launch->kept_on_cpu + " on the CPU";
+  Count on_gpu = server.model_gpu_bytes;
+  if (!on_gpu)
+    std::ranges::for_each(traces.gpus_in_use(), [&](const auto& trace) { add_to(on_gpu, trace.info->engine_bytes); });
+  // Embeddings stay on the CPU in any case, so a process's share is judged loosely.
+  if (const Figure share = divide(on_gpu, server.model_bytes);
+      share && *share < (server.model_gpu_bytes ? 0.99 : 0.7)) {
+    return fmt::format("only {:.0f}% of the model is on the GPU", 100 * *share);
+  }
+  return on_gpu || !traces.gpus_in_use().empty() ? MaybeText("") : std::nullopt;
+}
+
+Check check_placement(Run& run, const Traces& traces) {
+  bool wholly = false;
+  const MaybeText reason = off_gpu(run, traces, wholly);
+  if (wholly && run.launch && run.launch->gpu_asked) {
+    return {"placement", Verdict::fail,
+            fmt::format("The config asks for the GPU, but the model ran on the CPU: {}. Install a GPU build of the "
+                        "engine, or set gpu_layers = 0.",
+                        *reason)};
+  }
+  const bool no_gpu_here = run.hardware && run.hardware->gpus.empty();
+  if (no_gpu_here && (wholly || !reason)) return {"placement", Verdict::pass, "No GPU was found on this machine."};
+  if (!reason) return {"placement", Verdict::unknown, "Nothing shows whether the model ran on a GPU."};
+  if (reason->empty()) return {"placement", Verdict::pass, "The model ran on the GPU."};
+  run.tags.emplace_back(wholly ? "on CPU" : "partly on CPU");
+  return {"placement", Verdict::warn,
+          fmt::format("The model ran {} on the CPU: {}. {}", wholly ? "wholly" : "partly", *reason,
+                      wholly ? "If there is a GPU to use, check the engine's build and its GPU layers."
+                             : "A smaller quantisation or context may fit the GPU, and be much faster.")};
+}
+
+std::optional<Check> check_energy(const Run& run) {
+  std::optional<Check> check;
+  for (const json::value& row : run.results) {
+    const auto energy = decode<std::optional<Energy>>(at(row, "gpu_energy"));
+    if (!energy) continue;
+    const auto name = text_at(row, "name");
+    if (energy->seconds < kSteadySeconds) {
+      check = {"energy", Verdict::warn,
+               fmt::format("'{}' worked for only {:.1f} s. Sensors lag, so energy over less than 5 s is rough and "
+                           "tends to read low.",
+                           name, energy->seconds)};
+    } else if (energy->method == "counter" && energy->integrated_j &&
+               std::abs(*energy->integrated_j / energy->joules - 1) > 0.1) {
+      return Check{"energy", Verdict::warn,
+                   fmt::format("For '{}' the energy counter gives {:.0f} J and the power samples {:.0f} J. The "
+                               "counter's figure is shown.",
+                               name, energy->joules, *energy->integrated_j)};
+    } else if (!check) {
+      check = {"energy", Verdict::pass, fmt::format("Scope: {}. Method: {}.", energy->scope, energy->method)};
+    }
+  }
+  return check;
+}
+
+void check_launch(const Launch& launch, std::vector<Check>& checks) {
+  if (!launch.mismatches.empty()) {
+    checks.push_back({"settings", Verdict::fail,
+                      "The engine did not run as configured: " + join(launch.mismatches, "; ") +
+                          ". Change the config to what it can do."});
+  } else if (!launch.untranslated.empty()) {
+    checks.push_back(
+        {"settings", Verdict::warn,
+         "llama-bench has no form of " + join(launch.untranslated, ", ") + ", so this ladder ran without."});
+  } else if (launch.read_back.empty()) {
+    checks.push_back({"settings", Verdict::unknown, "The engine reports none of the config's settings."});
+  } else {
+    checks.push_back({"settings", Verdict::pass, "The engine confirmed " + join(launch.read_back, ", ") + "."});
+  }
+  checks.push_back(launch.start_warnings.empty()
+                       ? Check{"clean_start", Verdict::pass, "The run held the lock, and no GPU was in use or hot."}
+                       : Check{"clean_start", Verdict::warn, join(launch.start_warnings, " ")});
+}
+
+}  // namespace
+
+void derive_conditions(Run& run, const Raw& raw, const Traces& traces, const Windows& timed) {
+  if (run.hardware) summarise(run, raw, traces, timed);
+  explain_unknowns(run, traces);
+  if (run.launch) check_launch(*run.launch, run.checks);
+  run.checks.push_back(check_placement(run, traces));
+  if (run.throttled == true) {
+    run.checks.push_back({"throttling", Verdict::warn,
+                          "The GPU slowed itself for heat or a power fault, so this run feeds no headline. Improve its "
+                          "cooling or lower its power limit."});
+  }
+  if (auto energy = check_energy(run)) run.checks.push_back(std::move(*energy));
+  if (run.hardware && run.hardware->on_battery == true) {
+    run.checks.push_back(
+        {"mains_power", Verdict::warn, "The machine ran on battery, which usually lowers its clocks. Plug it in."});
+  }
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/energy.hpp"
+
+namespace tokdyno {
+
+// Derives what every measured run has, whatever its protocol: the telemetry summary, `throttled`, the reasons for
+// unknown figures, and the checks on the launch and the machine. `run.results` must be filled in.
+void derive_conditions(Run& run, const Raw& raw, const Traces& traces, const Windows& timed);
+
+}  // namespace tokdyno

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "analysis/energy.hpp"
+
+namespace tokdyno {
+
+// llama-bench's notation: "pp512", "tg128 @ d4096", "pp512+tg128".
+std::string test_name(std::int64_t prompt_tokens, std::int64_t generated_tokens, std::int64_t depth);
+
+struct DepthSettings {
+  std::string via;  // "llama-bench" or "server"
+  std::int64_t prompt_tokens = 512;
+  std::int64_t generated_tokens = 128;
+  std::vector<std::int64_t> depths;
+  std::vector<std::int64_t> skipped_depths;  // they do not fit the context
+  int repeat = 5;
+  double pause_s = 3;
+  MaybeText text_sha256;
+};
+BOOST_DESCRIBE_STRUCT(DepthSettings, (),
+                      (via, prompt_tokens, generated_tokens, depths, skipped_depths, repeat, pause_s, text_sha256))
+
+struct SpeedFigures {
+  std::string name;
+  Figure tok_s;  // the mean of the repetitions' rates
+  Figure tok_s_sd;
+  Values samples_tok_s;
+};
+BOOST_DESCRIBE_STRUCT(SpeedFigures, (), (name, tok_s, tok_s_sd, samples_tok_s))
+
+SpeedFigures speed_figures(std::string name, Values rates);
+SpeedFigures speed_figures(const BenchTest& test);
+
+struct DepthRow : SpeedFigures, Efficiency {
+  std::int64_t depth = 0;
+  std::string method;
+  Figure context_tokens;  // the depth as the server counted it
+  Figure accepted_per_step;
+};
+BOOST_DESCRIBE_STRUCT(DepthRow, (SpeedFigures, Efficiency), (depth, method, context_tokens, accepted_per_step))
+
+void derive_depth(Run& run, const Raw& raw);
+
+}  // namespace tokdyno

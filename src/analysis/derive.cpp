@@ -1,0 +1,41 @@
+#include "analysis/derive.hpp"
+
+#include <algorithm>
+
+#include "analysis/chat.hpp"
+#include "analysis/depth.hpp"
+
+namespace tokdyno {
+namespace {
+
+struct Deriver {
+  std::string_view kind;
+  void (*derive)(Run&, const Raw&);
+};
+
+constexpr std::array kDerivers{Deriver{"chat", derive_chat}, Deriver{"depth", derive_depth}};
+
+}  // namespace
+
+void derive(Run& run, const Raw& raw) {
+  const auto* deriver = std::ranges::find(kDerivers, run.kind, &Deriver::kind);
+  if (deriver == kDerivers.end()) refuse("this tokdyno does not know runs of kind '{}'", excerpt(run.kind));
+  run.results.clear();
+  run.checks.clear();
+  run.tags.clear();
+  run.unknown.clear();
+  run.throttled.reset();
+  run.telemetry.reset();
+  deriver->derive(run, raw);
+
+  if (run.abandoned_for) run.checks.insert(run.checks.begin(), {"completed", Verdict::fail, *run.abandoned_for});
+  if (!run.departures.empty()) run.tags.emplace_back("non-standard");
+  const bool failed = std::ranges::count(run.checks, Verdict::fail, &Check::result) > 0;
+  run.status = run.interrupted_by ? Status::interrupted : failed ? Status::invalid : Status::valid;
+}
+
+bool counts_for_headlines(const Run& run) {
+  return run.status == Status::valid && run.throttled != true && run.kind != "import";
+}
+
+}  // namespace tokdyno

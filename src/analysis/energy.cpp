@@ -1,0 +1,165 @@
+#include "analysis/energy.hpp"
+
+#include <algorithm>
+
+namespace tokdyno {
+namespace {
+
+using Curve = std::vector<CurvePoint>;
+using Trace = Traces::Trace;
+
+// Sensors refresh about every 100 ms, so less than this holds too few readings to mean anything.
+constexpr Nanos kShortestWindow = 500 * kMillisecond;
+constexpr Nanos kLongestSampleGap = 2 * kSecond;
+constexpr std::int64_t kBusyPercent = 50;
+
+// Sums `part(from, to, start, end)` over each stretch [start, end] of the windows that lies between two points.
+template <class Part>
+Figure sum_over(const Curve& curve, const Windows& windows, Part part) {
+  if (windows.empty() || curve.empty()) return std::nullopt;
+  if (curve.front().at > windows.front().start || curve.back().at < windows.back().end) return std::nullopt;
+  double total = 0;
+  for (const Window& window : windows) {
+    for (auto to = std::ranges::upper_bound(curve, window.start, {}, &CurvePoint::at);
+         to != curve.end() && (to - 1)->at < window.end; ++to) {
+      const CurvePoint& from = *(to - 1);
+      if (to->at <= from.at) continue;
+      const Figure amount = part(from, *to, std::max(from.at, window.start), std::min(to->at, window.end));
+      if (!amount) return std::nullopt;
+      total += *amount;
+    }
+  }
+  return total;
+}
+
+Curve curve_of(const Trace& trace, Count SensorSample::* field, double unit) {
+  Curve curve;
+  for (const SensorSample* sample : trace.samples) {
+    if (sample->*field) curve.push_back({sample->at_ns, static_cast<double>(*(sample->*field)) * unit});
+  }
+  return curve;
+}
+
+Figure counted_joules(const Trace& trace, const Windows& windows) {
+  const Count range = trace.info->energy_range_uj;
+  Curve curve = curve_of(trace, &SensorSample::energy_uj, 1e-6);
+  // A counter that stands still for seconds under load has frozen, for the whole run or from some point on.
+  Nanos moved_at = curve.empty() ? 0 : curve.front().at;
+  for (std::size_t i = 1; i < curve.size(); ++i) {
+    if (curve[i].value != curve[i - 1].value) moved_at = curve[i].at;
+    if (curve[i].at - moved_at > kLongestSampleGap && within(windows, curve[i].at)) return std::nullopt;
+  }
+  const Figure joules = sum_over(curve, windows, [&](CurvePoint from, CurvePoint to, Nanos start, Nanos end) -> Figure {
+    double rise = to.value - from.value;
+    if (rise < 0 && !range) return std::nullopt;  // it wrapped or was reset, by an unknown amount
+    if (rise < 0) rise += static_cast<double>(*range) * 1e-6;
+    return rise * to_seconds(end - start) / to_seconds(to.at - from.at);
+  });
+  return joules > 0 ? joules : std::nullopt;
+}
+
+Figure busy_mean_watts(const Trace& trace, const Windows& windows) {
+  return mean_of(collect(trace.samples, [&](const SensorSample* sample) {
+    return sample->busy_percent >= kBusyPercent && within(windows, sample->at_ns) ? divide(sample->power_mw, 1000)
+                                                                                  : std::nullopt;
+  }));
+}
+
+bool was_busy(const Trace& trace, const Windows& windows) {
+  const auto busy = collect(trace.samples, [&](const SensorSample* sample) {
+    return within(windows, sample->at_ns) ? sample->busy_percent : std::nullopt;
+  });
+  // A model split by layers keeps each of its cards busy for only its share of the time.
+  return mean_of(busy) >= 10;
+}
+
+void add_known(Figure& total, const Figure& amount) {
+  total = total && amount ? Figure(*total + *amount) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Energy> energy_of(const std::vector<Trace>& traces, const Windows& windows) {
+  if (traces.empty() || length_of(windows) < kShortestWindow) return std::nullopt;
+  Energy energy{.seconds = to_seconds(length_of(windows)),
+                .scope = traces.front().info->scope,
+                .method = "counter",
+                .integrated_j = 0,
+                .busy_mean_w = 0};
+  for (const Trace& trace : traces) {
+    const Figure integrated = integrate(curve_of(trace, &SensorSample::power_mw, 1e-3), windows, kLongestSampleGap);
+    const Figure busy_mean = busy_mean_watts(trace, windows);
+    Figure joules = counted_joules(trace, windows);
+    if (!joules && integrated > 0) {
+      joules = busy_mean ? *busy_mean * energy.seconds : *integrated;
+      energy.method = "integrated";
+    }
+    if (!joules) return std::nullopt;
+    energy.joules += *joules;
+    if (trace.info->scope != energy.scope) energy.scope = "mixed";
+    add_known(energy.integrated_j, integrated);
+    add_known(energy.busy_mean_w, busy_mean);
+  }
+  return energy;
+}
+
+Windows merged(Windows windows) {
+  std::ranges::sort(windows, {}, &Window::start);
+  Windows apart;
+  for (const Window& window : windows) {
+    if (apart.empty() || window.start > apart.back().end) apart.push_back(window);
+    apart.back().end = std::max(apart.back().end, window.end);
+  }
+  return apart;
+}
+
+Windows windows_of(const Requests& requests) {
+  Windows windows;
+  for (const Request* request : requests) windows.push_back({request->sent_ns, request->sent_ns + request->total_ns});
+  return merged(std::move(windows));
+}
+
+Nanos length_of(const Windows& windows) {
+  Nanos total = 0;
+  for (const Window& window : windows) total += window.end - window.start;
+  return total;
+}
+
+bool within(const Windows& windows, Nanos time) {
+  const auto window = std::ranges::lower_bound(windows, time, {}, &Window::end);
+  return window != windows.end() && window->start <= time;
+}
+
+Figure integrate(const Curve& watts, const Windows& windows, Nanos longest_gap) {
+  return sum_over(watts, windows, [&](CurvePoint from, CurvePoint to, Nanos start, Nanos end) -> Figure {
+    if (to.at - from.at > longest_gap) return std::nullopt;
+    const double middle = to_seconds(start + end - 2 * from.at) / 2 / to_seconds(to.at - from.at);
+    return (from.value + (to.value - from.value) * middle) * to_seconds(end - start);
+  });
+}
+
+Traces::Traces(const Run& run, const Raw& raw, const Windows& timed) {
+  for (std::size_t index = 0; index < run.sensors.size(); ++index) {
+    Trace trace{&run.sensors[index], {}};
+    for (const SensorSample& sample : raw.sensors) {
+      if (std::cmp_equal(sample.sensor, index)) trace.samples.push_back(&sample);
+    }
+    if (!trace.info->gpu) {
+      cpus_.push_back(std::move(trace));
+    } else if (trace.info->holds_engine ? *trace.info->holds_engine : was_busy(trace, timed)) {
+      gpus_.push_back(std::move(trace));
+    }
+  }
+}
+
+Efficiency Traces::efficiency(const Windows& windows, const Count& tokens) const {
+  Efficiency figures{.gpu_energy = energy_of(gpus_, windows), .cpu_energy = energy_of(cpus_, windows)};
+  if (const auto& energy = figures.gpu_energy) {
+    figures.power_w = energy->joules / energy->seconds;
+    figures.tokens_per_joule = divide(tokens, energy->joules);
+  }
+  if (const auto& energy = figures.cpu_energy) figures.cpu_power_w = energy->joules / energy->seconds;
+  return figures;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,144 @@
+#include "analysis/request.hpp"
+
+#include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "base/text.hpp"
+
+namespace tokdyno {
+namespace {
+
+// No engine decodes one stream at 50,000 tok/s: such chunks were held back somewhere and let go together.
+constexpr double kFastestTpotMs = 0.02;
+
+bool loops(std::string_view tail) {
+  std::vector<std::uint64_t> windows;
+  for (std::size_t i = 0; i + 8 <= tail.size(); ++i) std::memcpy(&windows.emplace_back(), tail.data() + i, 8);
+  std::ranges::sort(windows);
+  const auto distinct = std::ranges::unique(windows).begin() - windows.begin();
+  return windows.size() >= 24 && distinct * 4 < std::ssize(windows);
+}
+
+// A broken kernel draws tokens from the whole vocabulary, so many scripts and broken characters turn up together.
+bool is_soup(std::string_view tail) {
+  const auto points = boost::locale::conv::utf_to_utf<char32_t>(tail.data(), tail.data() + tail.size());
+  const auto count = [&](char32_t low, char32_t high) {
+    return std::ranges::count_if(points, [&](char32_t c) { return c >= low && c <= high; });
+  };
+  int scripts = 0;
+  for (const auto& [low, high] : {std::pair<char32_t, char32_t>{0x400, 0x4FF},
+                                  {0x590, 0x5FF},
+                                  {0x600, 0x6FF},
+                                  {0x900, 0xDFF},
+                                  {0xE00, 0xE7F},
+                                  {0x3040, 0x9FFF},
+                                  {0xAC00, 0xD7AF}}) {
+    scripts += count(low, high) > 0 ? 1 : 0;
+  }
+  return scripts >= 4 || 10 * (count(0xFFFD, 0xFFFD) + count(0, 8)) > std::ssize(points);
+}
+
+}  // namespace
+
+Requests requests_of(const Raw& raw, std::string_view row) {
+  Requests found;
+  for (const Request& request : raw.requests) {
+    if (request.row == row) found.push_back(&request);
+  }
+  return found;
+}
+
+Requests timed_requests(const Raw& raw) {
+  Requests found;
+  for (const Request& request : raw.requests) {
+    if (request.row != kWarmUp && request.row != kCacheProbe) found.push_back(&request);
+  }
+  return found;
+}
+
+Count total_of(const Requests& requests, Count ServerCounts::* count) {
+  if (requests.empty()) return std::nullopt;
+  std::int64_t total = 0;
+  for (const Request* request : requests) {
+    if (!(request->server.*count)) return std::nullopt;
+    total += *(request->server.*count);
+  }
+  return total;
+}
+
+Nanos start_of(const Request& request) { return request.planned_ns.value_or(request.sent_ns); }
+
+Figure waited_ms(const Request& request, const Count& since_sent) {
+  return request.ok() && since_sent ? Figure(to_ms(*since_sent + request.sent_ns - start_of(request))) : std::nullopt;
+}
+
+Figure ttft_ms(const Request& request) {
+  return request.chunk_ns.empty() ? std::nullopt : waited_ms(request, request.chunk_ns.front());
+}
+
+Figure last_token_ms(const Request& request) {
+  return request.chunk_ns.empty() ? std::nullopt : waited_ms(request, request.chunk_ns.back());
+}
+
+FirstChunk first_chunk(const Request& request) {
+  const auto& times = request.chunk_ns;
+  const auto& sizes = request.chunk_characters;
+  if (times.empty()) return {};
+  const std::int64_t together = std::ranges::count(times, times.front());
+  if (together == 1 && request.server.first_chunk_tokens) return {*request.server.first_chunk_tokens};
+  const std::int64_t tokens = request.server.completion_tokens.value_or(0);
+  if (2 * tokens < 3 * std::ssize(times)) return {together};
+  const Figure share = divide(std::accumulate(sizes.begin(), sizes.begin() + together, 0.0),
+                              std::accumulate(sizes.begin(), sizes.end(), 0.0));
+  return {std::max<std::int64_t>(together, std::lround(share.value_or(0) * static_cast<double>(tokens))), true};
+}
+
+Figure tpot_ms(const Request& request) {
+  if (!request.ok() || request.chunk_ns.empty() || !request.server.completion_tokens) return std::nullopt;
+  const Figure tpot = divide(to_ms(request.chunk_ns.back() - request.chunk_ns.front()),
+                             *request.server.completion_tokens - first_chunk(request).tokens);
+  return tpot >= kFastestTpotMs ? tpot : std::nullopt;
+}
+
+Figure server_tpot_ms(const Request& request) {
+  if (!request.ok() || request.server.decode_ns <= 0) return std::nullopt;
+  return divide(in_ms(request.server.decode_ns), request.server.completion_tokens.value_or(0) - 1);
+}
+
+bool long_enough(const Request& request) { return request.ok() && request.server.completion_tokens >= kLongEnough; }
+
+bool truncated(const Request& request) {
+  if (!request.ok() || !request.server.prompt_tokens) return false;
+  // A template that holds the date may differ by a token or two between the count and the request.
+  return *request.server.prompt_tokens <
+         (request.expected_prompt_tokens ? *request.expected_prompt_tokens - 4 : request.least_prompt_tokens - 16);
+}
+
+Count prompt_time(const Request& request) {
+  if (!request.ok()) return std::nullopt;
+  if (request.server.prompt_ns) return request.server.prompt_ns;
+  return request.chunk_ns.empty() ? std::nullopt : Count(request.chunk_ns.front());
+}
+
+Count uncached_tokens(const Request& request) {
+  const ServerCounts& server = request.server;
+  if (!request.ok() || !server.prompt_tokens || !server.cached_tokens) return std::nullopt;
+  return *server.prompt_tokens - *server.cached_tokens;
+}
+
+std::int64_t least_tokens(std::string_view text) {
+  const auto words = words_of(text);
+  std::int64_t bytes = 0;
+  for (const auto word : words) bytes += std::ssize(word);
+  return std::max<std::int64_t>(std::ssize(words) * 9 / 10, bytes / 12);
+}
+
+bool is_degenerate(std::string_view text) {
+  const std::string_view tail = text.substr(text.size() - std::min<std::size_t>(text.size(), 1024));
+  return loops(tail) || is_soup(tail);
+}
+
+}  // namespace tokdyno

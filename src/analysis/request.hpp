@@ -1,0 +1,60 @@
+#pragma once
+
+// The figures of one request. Each is null for a request that failed.
+
+#include "analysis/stats.hpp"
+
+namespace tokdyno {
+
+using Requests = std::vector<const Request*>;
+
+inline constexpr std::int64_t kLongEnough = 32;  // tokens
+
+Requests requests_of(const Raw& raw, std::string_view row);
+// All that feed some row.
+Requests timed_requests(const Raw& raw);
+
+template <class Keep>
+Requests only(Requests requests, Keep keep) {
+  std::erase_if(requests, [&](const Request* request) { return !std::invoke(keep, *request); });
+  return requests;
+}
+
+// The known values of `get`.
+template <class Get>
+Values values_of(const Requests& requests, Get get) {
+  return collect(requests, [&](const Request* request) { return std::invoke(get, *request); });
+}
+
+// Null unless every request has the count.
+Count total_of(const Requests& requests, Count ServerCounts::* count);
+
+// In an open loop, waits count from the planned send.
+Nanos start_of(const Request& request);
+Figure waited_ms(const Request& request, const Count& since_sent);
+Figure ttft_ms(const Request& request);
+Figure last_token_ms(const Request& request);
+
+struct FirstChunk {
+  std::int64_t tokens = 1;
+  bool estimated = false;
+};
+// The tokens that came at the first chunk's time, and so took none of the time after it.
+FirstChunk first_chunk(const Request& request);
+// (last chunk − first chunk) ÷ (completion tokens − tokens in the first chunk).
+Figure tpot_ms(const Request& request);
+Figure server_tpot_ms(const Request& request);
+bool long_enough(const Request& request);
+bool truncated(const Request& request);
+
+// The server's time for the prompt, else the wait for the first token.
+Count prompt_time(const Request& request);
+// Null where the server does not say how much was cached.
+Count uncached_tokens(const Request& request);
+
+// The fewest tokens that any tokenizer makes of the text.
+std::int64_t least_tokens(std::string_view text);
+// Whether the text is a loop, or soup.
+bool is_degenerate(std::string_view text);
+
+}  // namespace tokdyno

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tokdyno {
+
+using Nanos = std::int64_t;
+
+inline constexpr Nanos kMicrosecond = 1'000;
+inline constexpr Nanos kMillisecond = 1'000'000;
+inline constexpr Nanos kSecond = 1'000'000'000;
+
+constexpr double to_ms(Nanos time) { return static_cast<double>(time) / kMillisecond; }
+constexpr double to_seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
+constexpr Nanos from_seconds(double seconds) { return static_cast<Nanos>(seconds * kSecond + 0.5); }
+constexpr Nanos from_ms(double ms) { return from_seconds(ms / 1000); }
+
+// The monotonic clock, on which every measurement is taken.
+Nanos now();
+// Since 1970. It can jump, so it only dates things.
+Nanos wall_now();
+Nanos thread_cpu_time();
+void sleep_for(Nanos time);
+
+// `format` is strftime's.
+std::string format_utc(Nanos wall, const char* format = "%Y-%m-%dT%H:%M:%SZ");
+
+}  // namespace tokdyno

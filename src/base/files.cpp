@@ -1,0 +1,163 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/locale/encoding_utf.hpp>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::size_t kBlock = std::size_t{64} << 10;
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  std::u16string units;
+  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    const auto first = static_cast<unsigned char>(bytes[i]);
+    const auto second = static_cast<unsigned char>(bytes[i + 1]);
+    units.push_back(static_cast<char16_t>(big_endian ? first << 8 | second : second << 8 | first));
+  }
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+FileWriter::FileWriter(Path file, int mode)
+    : file_(std::move(file)), descriptor_(open(file_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode)) {
+  if (!descriptor_) refuse("cannot write {}: {}", file_.string(), last_error());
+}
+
+void FileWriter::write(std::string_view bytes) {
+  buffer_ += bytes;
+  if (buffer_.size() >= kBlock) flush();
+}
+
+void FileWriter::flush() {
+  for (std::string_view rest = buffer_; !rest.empty();) {
+    const auto written = ::write(descriptor_.get(), rest.data(), rest.size());
+    if (written < 0) refuse("cannot write {}: {}", file_.string(), last_error());
+    rest.remove_prefix(static_cast<std::size_t>(written));
+  }
+  buffer_.clear();
+}
+
+void FileWriter::finish() {
+  flush();
+  if (fsync(descriptor_.get()) != 0 && errno != EINVAL) refuse("cannot write {}: {}", file_.string(), last_error());
+}
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+void read_blocks(const Path& file, const std::function<void(std::string_view)>& use) {
+  const Descriptor source(file == "-" ? dup(STDIN_FILENO) : open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!source) refuse("cannot read {}: {}", file.string(), last_error());
+  std::array<char, kBlock> block;  // NOLINT(*-member-init): read() fills it
+  while (const auto size = read(source.get(), block.data(), block.size())) {
+    if (size < 0) refuse("cannot read {}: {}", file.string(), last_error());
+    use({block.data(), static_cast<std::size_t>(size)});
+  }
+}
+
+std::string read_file(const Path& file, std::int64_t limit) {
+  std::error_code not_regular;
+  const auto size = static_cast<std::int64_t>(fs::file_size(file, not_regular));
+  std::string bytes;
+  read_blocks(file, [&](std::string_view block) {
+    bytes += block;
+    if (std::max(size, std::ssize(bytes)) > limit) {
+      refuse("{} is larger than the limit of {}", file.string(), format_bytes(limit));
+    }
+  });
+  return bytes;
+}
+
+std::optional<std::string> read_if_present(const Path& file) {
+  const Descriptor source(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!source) return std::nullopt;
+  std::string bytes;
+  std::array<char, 4096> block{};
+  while (const auto size = read(source.get(), block.data(), block.size())) {
+    if (size < 0) return std::nullopt;
+    bytes.append(block.data(), static_cast<std::size_t>(size));
+  }
+  return bytes;
+}
+
+std::string read_text(const Path& file, std::int64_t limit) {
+  std::string text = read_file(file, limit);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text, text[0] == '\xFE');
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.find('\0') != std::string::npos) refuse("{} is a binary file, not text", file.string());
+  text = replace_all(std::move(text), "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
+std::string read_utf8(const Path& file, std::int64_t limit) {
+  std::string text = read_text(file, limit);
+  const std::string valid = valid_utf8(text);
+  if (valid != text) {
+    const auto line = 1 + std::count(text.begin(), std::ranges::mismatch(text, valid).in1, '\n');
+    refuse("{}:{}: the text is not UTF-8. Save the file as UTF-8.", file.string(), line);
+  }
+  return text;
+}
+
+void write_file(const Path& file, std::string_view bytes) {
+  FileWriter writer(file);
+  writer.write(bytes);
+  writer.finish();
+}
+
+void write_atomically(const Path& file, std::string_view bytes, int mode) {
+  if (file.has_parent_path()) make_folder(file.parent_path());
+  const Path draft = file.string() + ".tmp-" + random_hex(8);
+  try {
+    FileWriter writer(draft, mode);
+    writer.write(bytes);
+    writer.finish();
+    if (rename(draft.c_str(), file.c_str()) != 0) refuse("cannot write {}: {}", file.string(), last_error());
+  } catch (const BadInput&) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+void make_folder(const Path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) refuse("cannot make the folder {}: {}", folder.string(), error.message());
+}
+
+std::vector<Path> list_folder(const Path& folder) {
+  std::vector<Path> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  std::ranges::sort(entries, {}, [](const Path& path) -> const std::string& { return path.native(); });
+  return entries;
+}
+
+bool is_file(const Path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+}  // namespace tokdyno

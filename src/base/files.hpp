@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace tokdyno {
+
+namespace fs = std::filesystem;
+using Path = fs::path;
+
+inline constexpr std::int64_t kMiB = std::int64_t{1} << 20;
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+// Writes a new file through a buffer. Only finish() shows that the bytes reached the disk.
+class FileWriter {
+ public:
+  explicit FileWriter(Path file, int mode = 0666);
+  void write(std::string_view bytes);
+  void finish();
+
+ private:
+  void flush();
+
+  Path file_;
+  Descriptor descriptor_;
+  std::string buffer_;
+};
+
+// errno, in words.
+std::string last_error();
+
+// "-" is standard input.
+void read_blocks(const Path& file, const std::function<void(std::string_view)>& use);
+std::string read_file(const Path& file, std::int64_t limit);
+// For small files that may be absent or unreadable, such as those of /proc and /sys.
+std::optional<std::string> read_if_present(const Path& file);
+// A file that a person saved, as UTF-8 with LF line ends. Bytes that are not UTF-8 are left as they are.
+std::string read_text(const Path& file, std::int64_t limit);
+// As read_text, for text whose every character matters: refuses another encoding, naming the line.
+std::string read_utf8(const Path& file, std::int64_t limit);
+
+void write_file(const Path& file, std::string_view bytes);
+// Readers see the old content or the new, never a part. Makes the folders it needs.
+void write_atomically(const Path& file, std::string_view bytes, int mode = 0666);
+void make_folder(const Path& folder);
+
+// Sorted; empty where the folder is absent.
+std::vector<Path> list_folder(const Path& folder);
+// Unlike their std::filesystem namesakes, these never throw.
+bool is_file(const Path& path);
+bool is_folder(const Path& path);
+
+}  // namespace tokdyno

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/files.hpp"
+
+namespace tokdyno {
+
+std::string sha256(std::string_view bytes);
+// The first twelve digits: enough to tell configs, machines and prompt sets apart.
+std::string short_hash(std::string_view bytes);
+// Remembered in the user's cache for as long as the file is unchanged, since a model takes minutes to read.
+std::string file_sha256(const Path& file);
+std::string random_hex(std::size_t digits);
+
+}  // namespace tokdyno

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "base/clock.hpp"
+
+namespace tokdyno {
+
+// Ctrl-C, a termination signal, or the end of --max-time. Whoever holds measurements catches it and keeps them.
+struct Interrupted : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+// The first signal asks the work to stop; a second ends the process at once.
+void catch_signals();
+void interrupt_at(Nanos deadline);
+
+bool interrupted();
+void throw_if_interrupted();
+// Sleeps, but throws Interrupted as soon as it is due.
+void wait_for(Nanos time);
+
+}  // namespace tokdyno

@@ -1,0 +1,157 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace tokdyno {
+namespace {
+
+constexpr std::string_view kSpace = " \t\r\n\v\f";
+
+template <class Number>
+std::optional<Number> parse_whole(std::string_view text) {
+  text = trim(text);
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  const auto first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return result;
+}
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  boost::algorithm::replace_all(text, from, to);
+  return text;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (auto start = text.find_first_not_of(kSpace); start != std::string_view::npos;) {
+    const auto end = text.find_first_of(kSpace, start);
+    words.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(kSpace, end);
+  }
+  return words;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text) { return parse_whole<std::int64_t>(text); }
+
+std::optional<double> to_number(std::string_view text) {
+  const auto number = parse_whole<double>(text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::int64_t count_characters(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+std::string valid_utf8(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
+}
+
+std::string printable(std::string_view text) {
+  auto points = boost::locale::conv::utf_to_utf<char32_t>(text.data(), text.data() + text.size());
+  std::ranges::replace_if(points, [](char32_t c) { return c < 0x20 || (c >= 0x7F && c < 0xA0); }, U' ');
+  return boost::locale::conv::utf_to_utf<char>(points);
+}
+
+std::string excerpt(std::string_view text, std::size_t limit) {
+  text = trim(text);
+  return printable(text.substr(0, limit)) + (text.size() > limit ? "…" : "");
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_duration(double seconds) {
+  if (seconds < 9.95) return fmt::format("{:.2g} s", seconds);
+  if (seconds < 100) return fmt::format("{:.0f} s", seconds);
+  const auto minutes = std::lround(seconds / 60);
+  return minutes < 120 ? fmt::format("{} min", minutes) : fmt::format("{} h {} min", minutes / 60, minutes % 60);
+}
+
+std::string format_bytes(std::int64_t bytes) {
+  const double mib = static_cast<double>(bytes) / (1 << 20);
+  if (bytes != 0 && mib < 1) return fmt::format("{:.0f} KiB", std::ceil(mib * 1024));
+  return mib < 1024 ? fmt::format("{:.0f} MiB", mib) : fmt::format("{:.1f} GiB", mib / 1024);
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string> choices) {
+  const std::string typed = lower(word.substr(0, 200));
+  const std::string* best = nullptr;
+  std::size_t least = std::max<std::size_t>(2, typed.size() / 3) + 1;
+  for (const std::string& choice : choices) {
+    const std::string known = lower(choice);
+    const bool overlaps = typed.size() >= 3 && known.size() >= 3 && (contains(known, typed) || contains(typed, known));
+    const std::size_t distance = std::min(edit_distance(typed, known), overlaps ? 2 : least);
+    if (distance < least) {
+      least = distance;
+      best = &choice;
+    }
+  }
+  return best != nullptr ? fmt::format(" Did you mean '{}'?", printable(*best)) : "";
+}
+
+std::string shell_quote(std::string_view word) {
+  const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-./:=,+@%").find(static_cast<char>(c)) != std::string_view::npos;
+  });
+  return plain ? std::string(word) : "'" + replace_all(std::string(word), "'", "'\\''") + "'";
+}
+
+std::string shell_line(std::span<const std::string> words) {
+  Strings quoted;
+  for (const std::string& word : words) quoted.push_back(shell_quote(word));
+  return join(quoted, " ");
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tokdyno {
+
+using Strings = std::vector<std::string>;
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+bool contains(std::string_view text, std::string_view part);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::vector<std::string_view> words_of(std::string_view text);
+std::string join(std::span<const std::string> parts, std::string_view separator);
+
+// The whole text, less surrounding space, must be the number.
+std::optional<std::int64_t> to_integer(std::string_view text);
+std::optional<double> to_number(std::string_view text);
+
+std::int64_t count_characters(std::string_view utf8);
+// Drops the bytes that are not UTF-8.
+std::string valid_utf8(std::string_view text);
+// Control characters become spaces, so that foreign text cannot steer a terminal.
+std::string printable(std::string_view text);
+// One printable line of at most `limit` bytes and an ellipsis.
+std::string excerpt(std::string_view text, std::size_t limit = 200);
+
+// "1 request", "2 requests".
+std::string counted(std::int64_t count, std::string_view noun);
+std::string format_duration(double seconds);
+std::string format_bytes(std::int64_t bytes);
+
+// " Did you mean 'x'?" where one of the choices is close, else nothing.
+std::string suggestion(std::string_view word, std::span<const std::string> choices);
+
+std::string shell_quote(std::string_view word);
+std::string shell_line(std::span<const std::string> words);
+
+}  // namespace tokdyno

@@ -1,0 +1,139 @@
+#include "cli/command.hpp"
+
+#include "base/console.hpp"
+#include "base/interrupt.hpp"
+#include "report/style.hpp"
+#include "report/summary.hpp"
+
+namespace tokdyno {
+namespace {
+
+std::string read_key(const std::string& file) {
+  std::string key(trim(file.empty() ? env("TOKDYNO_API_KEY").value_or("") : read_utf8(file, 64 << 10)));
+  if (!file.empty() && key.empty()) refuse("{} holds no key", file);
+  if (printable(key) != key) refuse("the API key must be one line of plain text");
+  return key;
+}
+
+json::object read_extra_body(const std::string& text) {
+  if (text.empty()) return {};
+  const json::value extra = parse_json(text, "--extra-body");
+  if (!extra.is_object()) refuse(R"(--extra-body must be a JSON object, such as '{{"seed": 1}}')");
+  for (const char* path : {"messages", "prompt", "model", "stream", "n", "max_tokens", "max_completion_tokens",
+                           "n_predict", "options.num_predict"}) {
+    if (!at(extra, path).is_null())
+      refuse("--extra-body must not set '{}', which the measurement depends on. See --model and --max-tokens.", path);
+  }
+  return extra.get_object();
+}
+
+}  // namespace
+
+CLI::Validator between(double least, double most) {
+  return {[=](const std::string& text) {
+            const Figure number = to_number(text);
+            // A leading zero would be read as octal.
+            const bool plain = text.size() < 2 || text[0] != '0' || text[1] == '.';
+            return number >= least && number <= most && plain
+                       ? ""
+                       : fmt::format("'{}' is not a number from {:g} to {:.0f}", text, least, most);
+          },
+          ""};
+}
+
+void LabFlags::add_to(CLI::App& app) {
+  app.add_option("--lab", lab, "The lab folder")->type_name("DIR");
+  app.add_flag("--json", json, "Print JSON");
+}
+
+void MeasureFlags::add_to(CLI::App& app) {
+  LabFlags::add_to(app);
+  app.add_option("--engine", options.engine, "The engine, in place of detection")->type_name("NAME");
+  app.add_option("--max-tokens", options.max_tokens, "The longest answer")->type_name("N")->check(between(1, 1e6));
+  app.add_option("--warmup", options.warmup, "Warm-up rounds")->type_name("N")->check(between(0, 100));
+  app.add_option("--timeout", timeout_s_, "How long the server may be silent (300)")
+      ->type_name("SECONDS")
+      ->check(between(0.1, 1e6));
+  app.add_option("--max-time", max_time_s_, "Stop after this long, and keep what is done")
+      ->type_name("SECONDS")
+      ->check(between(0.1, 1e8));
+  app.add_option("--api-key-file", key_file_, "The key to send, in place of TOKDYNO_API_KEY")->type_name("FILE");
+  app.add_option("--extra-body", extra_body_, "Fields to add to every request; null removes one")->type_name("JSON");
+}
+
+void MeasureFlags::add_with_target(CLI::App& app) {
+  app.add_option("target", target, "A URL, a config (.toml) or a model (.gguf); by default, the engine running here")
+      ->type_name("");
+  app.add_option("--model", options.model, "The model, where the server has several")->type_name("NAME");
+  add_to(app);
+}
+
+Options MeasureFlags::settle() {
+  options.lab = lab;
+  options.timeout = from_seconds(timeout_s_);
+  options.key = read_key(key_file_);
+  options.extra_body = read_extra_body(extra_body_);
+  if (!options.engine.empty()) engine_kind(options.engine);
+  if (max_time_s_) interrupt_at(now() + from_seconds(*max_time_s_));
+  return options;
+}
+
+void DepthFlags::add_to(CLI::App& app) {
+  app.add_option_function<std::string>(
+         "--depths", [this](const std::string& list) { parse_depths(list, depth); },
+         "Tokens already in the context (0,4k,16k), or max")
+      ->type_name("LIST");
+  app.add_option("--repeat", depth.repeat, "Repetitions of each depth test (5)")
+      ->type_name("N")
+      ->check(between(1, 1000));
+  app.add_option("--pause", depth.pause_s, "The pause before each depth test (3)")
+      ->type_name("SECONDS")
+      ->check(between(0, 3600));
+}
+
+void print_json(const std::vector<Run>& runs, bool as_list) {
+  json::array records;
+  for (const Run& run : runs) records.push_back(run_to_json(run));
+  print(dump_pretty(as_list || records.size() != 1 ? json::value(std::move(records)) : records.front()));
+}
+
+int exit_status_of(const std::vector<Run>& runs) {
+  if (std::ranges::count(runs, Status::interrupted, &Run::status) > 0) return 130;
+  return std::ranges::count(runs, Status::invalid, &Run::status) > 0 ? 1 : 0;
+}
+
+void Reporter::take(Outcome outcome) {
+  const Run& run = runs_.emplace_back(std::move(outcome.run));
+  const std::string saved =
+      fmt::format("Saved as run {}{} in {}", run.id, run.config_hash ? " (config " + *run.config_hash + ")" : "",
+                  guard_.lab.root().string());
+  if (!json_ && !quiet) {
+    print("\n" + render_summary(run) + (outcome.unsaved ? "" : "\n" + styled(printable(saved), Style::faint) + "\n"));
+  } else if (!outcome.unsaved) {
+    say(saved);
+  }
+  // The summary has it, but that may have gone to a file.
+  const auto failed = std::ranges::find(run.checks, Verdict::fail, &Check::result);
+  if (failed != run.checks.end() && (json_ || quiet || output_width() == 0))
+    say("tokdyno: the run is invalid. " + failed->detail);
+  if (outcome.unsaved) say("tokdyno: the run could not be saved: " + *outcome.unsaved);
+  failed_ |= outcome.unsaved.has_value();
+}
+
+int Reporter::report(const std::vector<std::function<Outcome()>>& measurements) {
+  for (const auto& measure : measurements) {
+    try {
+      take(measure());
+    } catch (const std::runtime_error& error) {
+      if (runs_.empty()) throw;
+      say(fmt::format("tokdyno: {}", error.what()));
+      failed_ = true;
+    }
+    if (interrupted()) break;
+  }
+  if (json_) print_json(runs_, several_);
+  if (interrupted() && runs_.size() < measurements.size()) return 130;
+  return std::max(exit_status_of(runs_), failed_ ? 1 : 0);
+}
+
+}  // namespace tokdyno

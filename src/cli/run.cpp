@@ -1,0 +1,43 @@
+#include "base/console.hpp"
+#include "base/interrupt.hpp"
+#include "cli/command.hpp"
+#include "workflow/batch.hpp"
+
+namespace tokdyno {
+
+Action define_run(CLI::App& app) {
+  struct Flags : MeasureFlags {
+    Strings configs;
+    BatchOptions batch;
+    DepthFlags ladder;
+  };
+  const auto flags = std::make_shared<Flags>();
+  app.add_option("config", flags->configs, "Config files, or names in the lab")->type_name("")->required();
+  flags->add_to(app);
+  flags->ladder.add_to(app);
+  app.add_option("--only", flags->batch.only, "These benchmarks, whatever the configs ask for")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_flag("--quick", flags->batch.chat.quick, "The quick form of the chat benchmark");
+  app.add_flag("--fresh", flags->batch.fresh, "Start again, and do not resume");
+  return [flags] {
+    flags->batch.depth = flags->ladder.depth;
+    Guard guard(flags->settle());
+    const auto results = run_batch(guard, flags->configs, flags->batch);
+    std::vector<Run> runs;
+    bool failed = false;
+    for (const ConfigResult& result : results) {
+      runs.insert(runs.end(), result.runs.begin(), result.runs.end());
+      failed |= !result.errors.empty();
+    }
+    if (flags->json) {
+      print_json(runs, true);
+    } else {
+      print("\n" + render_batch(results));
+    }
+    return interrupted() ? 130 : std::max(exit_status_of(runs), failed ? 1 : 0);
+  };
+}
+
+}  // namespace tokdyno

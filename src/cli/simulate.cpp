@@ -1,0 +1,30 @@
+#include "base/console.hpp"
+#include "cli/command.hpp"
+#include "sim/scripted_server.hpp"
+
+namespace tokdyno {
+
+Action define_simulate(CLI::App& app) {
+  struct Flags {
+    std::string script = "{}";
+    std::string host = "127.0.0.1";
+    std::uint16_t port = 0;
+  };
+  const auto flags = std::make_shared<Flags>();
+  app.add_option("script", flags->script, "What to do, as a JSON object; see src/sim/script.hpp")->type_name("");
+  app.add_option("--host", flags->host, "The address to listen on (127.0.0.1)")->type_name("ADDRESS");
+  app.add_option("--port", flags->port, "The port; a free one by default")->type_name("N")->check(between(0, 65535));
+  app.footer("Prints its URL, then a JSON line for each request, with the true timings.");
+  return [flags] {
+    raise_open_file_limit();
+    Loop loop;
+    const auto port =
+        start_scripted_server(loop, flags->host, flags->port, decode<Script>(parse_json(flags->script, "the script")),
+                              [](Served&& served) { print(dump(encode(served)) + '\n'); });
+    print(Url{.host = flags->host, .port = port}.text() + '\n');
+    loop.run();
+    return 0;
+  };
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "net/client.hpp"
+#include "record/hardware.hpp"
+
+namespace tokdyno {
+
+// A server's address, with the key and the patience to call it.
+struct Endpoint {
+  Url url;
+  std::string key;
+  Nanos silence = 10 * kSecond;
+
+  [[nodiscard]] HttpCall call(std::string path, std::string body = "") const;
+  // For questions that a healthy server answers at once.
+  [[nodiscard]] HttpReply send(const std::string& path, const json::value& body = nullptr) const;
+  // The reply if it is JSON with status 200, else null.
+  [[nodiscard]] json::value ask(const std::string& path, const json::value& body = nullptr) const;
+};
+
+// The message in an error reply of any engine or proxy.
+std::string error_message(std::string_view body);
+bool looks_like_html(std::string_view body);
+// The sum over all labels of a Prometheus metric.
+Count metric_total(std::string_view metrics, std::string_view name);
+
+}  // namespace tokdyno

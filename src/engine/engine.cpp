@@ -1,0 +1,20 @@
+#include "engine/engine.hpp"
+
+#include <algorithm>
+
+namespace tokdyno {
+
+HttpCall Engine::call(const Ask& ask) const {
+  json::object fields = body(ask);
+  for (const std::string& field : info.refused_fields) fields.erase(field);
+  merge(fields, pinned);
+  merge(fields, ask.extra);
+  return endpoint_.call(path(ask), dump(fields));
+}
+
+bool Engine::is_loaded() {
+  return std::ranges::any_of(models(),
+                             [&](const ServedModel& model) { return model.loaded && knows(model, info.model); });
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "engine/ask.hpp"
+#include "engine/endpoint.hpp"
+#include "engine/event.hpp"
+#include "record/run.hpp"
+
+namespace tokdyno {
+
+struct ServedModel {
+  std::string name;
+  bool loaded = true;
+};
+
+// A running server, spoken to in its own dialect.
+class Engine {
+ public:
+  explicit Engine(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
+  virtual ~Engine() = default;
+
+  ServerInfo info;
+  json::object pinned;  // fields that the config adds to every request
+
+  // Never loads one.
+  virtual std::vector<ServedModel> models() = 0;
+  // A server with one model may answer to any name.
+  virtual bool knows(const ServedModel& model, const std::string& name) { return model.name == name; }
+  // Fills in `info`, as far as the server tells without loading info.model.
+  virtual void describe() = 0;
+
+  // Where the stream is asked for, and with what.
+  [[nodiscard]] virtual std::string path(const Ask& ask) const = 0;
+  [[nodiscard]] virtual json::object body(const Ask& ask) const = 0;
+  [[nodiscard]] virtual const Dialect& dialect() const { return kOpenAiDialect; }
+
+  virtual Count count_prompt(const Ask& /*ask*/) { return std::nullopt; }
+  virtual std::optional<Activity> activity() { return std::nullopt; }
+  // False where the server has no way to. It may return before the model has gone.
+  virtual bool request_unload() { return false; }
+  // Whether its thinking can be turned down, where it cannot be turned off.
+  [[nodiscard]] virtual bool has_thinking_levels() const { return true; }
+
+  [[nodiscard]] virtual HttpCall call(const Ask& ask) const;
+  [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
+  bool is_loaded();
+
+ protected:
+  Endpoint endpoint_;
+};
+
+// Nothing for empty text.
+inline MaybeText if_any(std::string_view text) { return text.empty() ? std::nullopt : MaybeText(text); }
+
+}  // namespace tokdyno

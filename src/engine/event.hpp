@@ -1,0 +1,31 @@
+#pragma once
+
+#include "net/framing.hpp"
+#include "record/raw.hpp"
+
+namespace tokdyno {
+
+// What one message of a stream says, whichever engine sent it. The texts point into the message.
+struct Event {
+  std::string_view thinking;
+  std::string_view answer;
+  std::string tool_call;
+  std::string_view finish_reason;
+  Count tokens_so_far;
+};
+
+// How an engine's stream is read. Counts go straight to `counts`, where later ones replace earlier ones.
+struct Dialect {
+  Framing framing;
+  Event (*read)(const json::value& message, ServerCounts& counts);
+};
+
+extern const Dialect kOpenAiDialect;
+extern const Dialect kOllamaDialect;
+
+// Keeps the count unless there is a sound new one.
+inline void update(Count& count, const Count& newer) {
+  if (newer >= 0 && newer < std::int64_t{1} << 53) count = newer;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,227 @@
+#include "engine/launch.hpp"
+
+#include <algorithm>
+
+#include "net/server.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Variables that would set an engine's options behind the config's back.
+constexpr std::array kClearedPrefixes{"LLAMA_", "OLLAMA_", "VLLM_", "TOKDYNO_"};
+// Variables that choose devices and threads. They are the user's to set, so they join the config and its hash.
+constexpr std::array kAdoptedPrefixes{"GGML_",
+                                      "OMP_",
+                                      "MKL_",
+                                      "CUDA_VISIBLE_DEVICES",
+                                      "CUDA_DEVICE_ORDER",
+                                      "HIP_VISIBLE_DEVICES",
+                                      "ROCR_VISIBLE_DEVICES",
+                                      "HSA_OVERRIDE_GFX_VERSION",
+                                      "ONEAPI_DEVICE_SELECTOR"};
+
+bool starts_with_any(const std::string& name, std::span<const char* const> prefixes) {
+  return std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+const Launcher& launcher_of(const Config& config) {
+  if (!config.command.empty()) return kCustomLauncher;
+  const Launcher* launcher = config.engine == "custom" ? nullptr : engine_kind(config.engine).launcher;
+  if (launcher == nullptr) refuse("{}: this engine needs 'command' and 'url'", config.source.place("engine"));
+  return *launcher;
+}
+
+// What the value should have been; empty if it is right.
+std::string fault_in(const Setting& setting, const json::value& value) {
+  const Count whole = value.is_int64() ? integer_at(value, "") : std::nullopt;
+  const bool is_count = whole >= 0 && whole < std::int64_t{1} << 48;
+  switch (setting.type) {
+    case Setting::count:
+      return is_count ? "" : "a whole number, 0 or more";
+    case Setting::layers:
+      return is_count || value == "all" ? "" : "a number of layers, or \"all\"";
+    case Setting::number:
+      return value.is_number() ? "" : "a number";
+    case Setting::flag:
+      return value.is_bool() ? "" : "true or false";
+    case Setting::file:
+      return is_file(plain_text(value)) ? "" : "a file, and there is no " + plain_text(value);
+    default:
+      if (!setting.choices.empty() && std::ranges::count(setting.choices, plain_text(value)) == 0)
+        return "one of " + join(setting.choices, ", ");
+      return value.is_string() ? "" : "text in quotes";
+  }
+}
+
+void pin_settings(Config& config, const std::vector<Setting>& table) {
+  Strings keys;
+  for (const Setting& setting : table) keys.emplace_back(setting.key);
+  config.source.allow_only("settings", keys);
+  for (const Setting& setting : table) {
+    if (const json::value* value = config.settings.if_contains(setting.key)) {
+      const std::string fault = fault_in(setting, *value);
+      if (!fault.empty())
+        refuse("{}: '{}' must be {}", config.source.place(std::string("settings.") + setting.key), setting.key, fault);
+    }
+    for (const std::string& arg : config.args) {
+      if (std::ranges::count(setting.flags, arg.substr(0, arg.find('='))) == 0) continue;
+      refuse("{}: {} is pinned. Set '{}' under [settings] instead.", config.source.place("args"), arg, setting.key);
+    }
+  }
+  for (const char* positive : {"context", "slots", "threads"}) {
+    if (integer_at(config.settings, positive) == 0)
+      refuse("{}: '{}' must be 1 or more", config.source.place(std::string("settings.") + positive), positive);
+  }
+}
+
+}  // namespace
+
+void pin_config(Config& config) {
+  const TomlFile& source = config.source;
+  if (config.engine.empty()) config.engine = config.command.empty() ? "llama.cpp" : "custom";
+  try {
+    if (config.engine != "custom") config.engine = engine_kind(config.engine).name;
+  } catch (const BadInput& error) {
+    refuse("{}: {}", source.place("engine"), error.what());
+  }
+  const Launcher& launcher = launcher_of(config);
+  if (config.command.empty()) {
+    if (config.model.empty()) refuse("{}: the config names no 'model'", source.place(""));
+    for (const char* key : {"url", "image"}) {
+      if (source.values.contains(key))
+        refuse("{}: '{}' goes with 'command'; otherwise tokdyno chooses the port", source.place(key), key);
+    }
+    pin_settings(config, launcher.settings());
+  }
+  for (const std::string& file : config.files) {
+    if (!is_file(file) && !is_folder(file)) refuse("{}: there is no {}", source.place("files"), file);
+  }
+  const json::value* layers = config.settings.if_contains("gpu_layers");
+  config.gpu_asked = (layers != nullptr && *layers != 0) || (config.gpus && !config.gpus->empty());
+  if (config.gpus && config.gpus->empty() && config.command.empty() && config.engine != "vllm")
+    preset(config, "gpu_layers", 0);
+  launcher.pin(config);
+  for (const Setting& setting : launcher.settings()) preset(config, setting.key, setting.preset);
+  for (const auto& [name, value] : environment()) {
+    if (starts_with_any(name, kAdoptedPrefixes)) config.env.emplace(name, value);
+  }
+}
+
+LaunchPlan plan_program(const Config& config, const std::string& program) {
+  const auto found = find_program(program);
+  if (!found) {
+    refuse("cannot find {}. Install it and put it on PATH, or give its path as '{}' in a config.", program,
+           config.command.empty() ? "binary" : "command");
+  }
+  LaunchPlan plan{
+      .command = {.words = {found->string()},
+                  .variables = environment(),
+                  .folder = config.folder,
+                  .stop_script = config.stop},
+      .record = {.config = config.name, .settings = config.settings, .env = config.env, .gpu_asked = config.gpu_asked}};
+  std::erase_if(*plan.command.variables, [&](const auto& variable) {
+    const bool cleared = starts_with_any(variable.first, kClearedPrefixes) && variable.first != "OLLAMA_MODELS";
+    if (cleared && !variable.first.starts_with("TOKDYNO_")) plan.record.cleared_env.push_back(variable.first);
+    return cleared;
+  });
+  for (const auto& [name, value] : config.env) (*plan.command.variables)[name] = value;
+  return plan;
+}
+
+LaunchPlan plan_launch(const Config& config, const Path& scratch) {
+  const Launcher& launcher = launcher_of(config);
+  LaunchPlan plan = plan_program(config, !config.command.empty() ? config.command[0]
+                                         : config.binary.empty() ? launcher.program
+                                                                 : config.binary);
+  const std::string port = std::to_string(free_port());
+  plan.url = parse_url(replace_all(config.url.empty() ? port : config.url, kPortVariable, port));
+  launcher.plan(config, scratch, plan);
+  const auto fill_port = [&](std::string& text) {
+    text = replace_all(text, kPortVariable, std::to_string(plan.url.port));
+  };
+  std::ranges::for_each(plan.command.words, fill_port);
+  for (auto& variable : *plan.command.variables) fill_port(variable.second);
+  fill_port(plan.command.stop_script);
+  return plan;
+}
+
+void read_back(const Config& config, const ServerInfo& server, Launch& record) {
+  const auto compare = [&](const char* key, const Figure& asked, const Figure& got, double below, double above) {
+    if (!asked || !got) return;
+    if (*got >= *asked - below && *got <= *asked + above) {
+      record.read_back.emplace_back(key);
+    } else {
+      record.mismatches.push_back(fmt::format("{} is {:g}, not {:g}", key, *got, *asked));
+    }
+  };
+  const json::value settings = config.settings;
+  Figure context = number_at(settings, "context");
+  const Figure slots = number_at(settings, "slots");
+  // llama-server shares its context out among the slots, unless they use one cache, and rounds each share up.
+  if (config.engine == "llama.cpp" && context && slots && server.context < *context) *context /= *slots;
+  compare("context", context, server.context, 1, 256);
+  compare("slots", slots, server.slots, 0, 0);
+  for (const char* key : {"temperature", "top_p", "top_k", "min_p"}) {
+    compare(key, number_at(settings, key), number_at(server.sampling, key), 1e-4, 1e-4);
+  }
+  if (config.settings.contains("speculation") && settings.at("speculation") != "none")
+    compare("speculation", 1, server.speculative, 0, 0);
+}
+
+Help::Help(Command program, const Strings& arguments) {
+  program.words.insert(program.words.end(), arguments.begin(), arguments.end());
+  program.stop_script.clear();
+  const Output output = run_captured(program);
+  if (output.status != 0 && !contains(lower(output.text), "usage")) {
+    refuse("`{}` {}: {}", shell_line(program.words), describe_status(output.status), excerpt(output.text, 600));
+  }
+  text_ = output.text;
+}
+
+std::string_view Help::line_of(const std::string& flag) const {
+  for (const auto line : split(text_, '\n')) {
+    if (!trim(line).starts_with('-') || line.find('-') > 8) continue;
+    for (auto word : words_of(line)) {
+      if (word.ends_with(',')) word.remove_suffix(1);
+      if (word == flag) return line;
+      if (std::islower(static_cast<unsigned char>(word.empty() ? 'a' : word[0])) != 0) break;  // the description begins
+    }
+  }
+  return {};
+}
+
+std::string Help::spelling(const Strings& flags) const {
+  for (const std::string& flag : flags) {
+    const std::string_view line = line_of(flag);
+    if (!line.empty() && !contains(line, "has been removed")) return flag;
+  }
+  return "";
+}
+
+std::string flag_for(const Setting& setting, const Config& config, const Help& help) {
+  std::string flag = help.spelling(setting.flags);
+  if (flag.empty() && config.settings.at(setting.key) != setting.preset) {
+    refuse("{}: this build of {} has no {} for '{}'. Upgrade it, or drop the setting.",
+           config.source.place(std::string("settings.") + setting.key), config.engine, setting.flags.front(),
+           setting.key);
+  }
+  return flag;
+}
+
+std::string setting_text(const json::value& value) { return value == "all" ? "999" : plain_text(value); }
+
+void preset(Config& config, std::string_view key, const json::value& value) {
+  if (!value.is_null()) config.settings.emplace(key, value);
+}
+
+MaybeText layers_on_cpu(const Config& config, const Count& model_layers) {
+  const json::value settings = config.settings;
+  const Count on_gpu = integer_at(settings, "gpu_layers");
+  if (on_gpu == 0) return "every layer";
+  if (on_gpu && on_gpu < model_layers) return fmt::format("{} of {} layers", *model_layers - *on_gpu, *model_layers);
+  if (const Count experts = integer_at(settings, "cpu_moe_layers"); experts > 0)
+    return "the experts of " + counted(*experts, "layer");
+  return contains(text_at(settings, "override_tensor"), "CPU") ? MaybeText("some tensors") : std::nullopt;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "engine/kinds.hpp"
+#include "record/config.hpp"
+
+namespace tokdyno {
+
+inline constexpr std::int64_t kDefaultContext = 20480;  // room for the 16k step of the depth ladder
+
+// A key of a config's [settings].
+struct Setting {
+  enum Type { count, number, flag, text, file, layers };
+
+  const char* key;
+  Type type;
+  json::value preset;  // null for a setting that is left out unless given
+  Strings flags;       // its spellings, newest first
+  const char* bench_flag = nullptr;
+  Strings choices;
+};
+
+// How to start one engine for one run.
+struct LaunchPlan {
+  Command command;
+  Url url;
+  std::string model;    // the name to ask for; empty where the server has only one
+  json::object pinned;  // for Engine::pinned
+  Launch record;
+  json::object sampling;  // where the server does not report its own
+  // Runs once the server answers.
+  std::function<void(const Endpoint&, Launch&)> prepare;
+};
+
+struct Launcher {
+  const char* program;
+  std::vector<Setting> (*settings)();
+  // Fills in the defaults that depend on the model or the machine.
+  void (*pin)(Config&);
+  // `plan` comes with the program, its environment and a URL.
+  void (*plan)(const Config&, const Path& scratch, LaunchPlan& plan);
+};
+
+extern const Launcher kLlamaCppLauncher, kOllamaLauncher, kVllmLauncher, kCustomLauncher;
+
+// Checks a config and fills in every default, so that its hash covers all that the engine would choose for itself.
+void pin_config(Config& config);
+LaunchPlan plan_launch(const Config& config, const Path& scratch);
+// The parts of a plan that llama-bench shares with the server.
+LaunchPlan plan_program(const Config& config, const std::string& program);
+// Compares what the server reports with what the config asked for.
+void read_back(const Config& config, const ServerInfo& server, Launch& record);
+
+// What a program's --help says that it takes.
+class Help {
+ public:
+  Help(Command program, const Strings& arguments);
+
+  // The first spelling that works; empty if none does.
+  [[nodiscard]] std::string spelling(const Strings& flags) const;
+  // The line that introduces the flag.
+  [[nodiscard]] std::string_view line_of(const std::string& flag) const;
+
+ private:
+  std::string text_;
+};
+
+// Refuses a setting that the program has no flag for, unless it is at its preset, which such a build has built in.
+std::string flag_for(const Setting& setting, const Config& config, const Help& help);
+// "all" as a number that every build takes.
+std::string setting_text(const json::value& value);
+// Sets `key` unless the config has it.
+void preset(Config& config, std::string_view key, const json::value& value);
+// Says which layers the settings leave on the CPU, if any.
+MaybeText layers_on_cpu(const Config& config, const Count& model_layers);
+
+}  // namespace tokdyno

@@ -1,0 +1,99 @@
+#include <cmath>
+
+#include "engine/launch.hpp"
+#include "engine/openai.hpp"
+
+namespace tokdyno {
+namespace {
+
+class LlamaCpp final : public OpenAiEngine {
+ public:
+  explicit LlamaCpp(Probe& probe)
+      : OpenAiEngine(probe.endpoint), router_(text_at(probe.get("/props"), "role") == "router") {
+    info.version = if_any(text_at(probe.get("/props"), "build_info"));
+    if (router_) info.behind = "router";
+    info.cache_switch = true;
+  }
+
+  bool knows(const ServedModel& model, const std::string& name) override {
+    return model.name == name || (!router_ && (Path(model.name).filename() == name || Path(model.name).stem() == name));
+  }
+
+  void describe() override {
+    OpenAiEngine::describe();
+    const json::value props = endpoint_.ask(about_model("/props"));
+    if (const auto build = text_at(props, "build_info"); !build.empty()) info.version = build;
+    update(info.context, integer_at(props, "default_generation_settings.n_ctx"));
+    info.slots = integer_at(props, "total_slots");
+    for (const char* key :
+         {"temperature", "top_p", "top_k", "min_p", "repeat_penalty", "presence_penalty", "frequency_penalty"}) {
+      const Figure value = number_at(at(props, "default_generation_settings.params"), key);
+      if (value) info.sampling[key] = std::round(*value * 1e6) / 1e6;  // they come as float32
+    }
+    // /props says "none" even while it drafts.
+    info.speculative = flag_at(endpoint_.ask(about_model("/slots")), "0.speculative");
+  }
+
+  [[nodiscard]] json::object body(const Ask& ask) const override {
+    json::object fields = OpenAiEngine::body(ask);
+    use_llama_spelling(fields);
+    // A server may have been started with samplers of its own.
+    if (ask.sampling && ask.sampling->plain) {
+      merge(fields, {{"dry_multiplier", 0},
+                     {"xtc_probability", 0},
+                     {"typical_p", 1},
+                     {"top_n_sigma", -1},
+                     {"mirostat", 0},
+                     {"dynatemp_range", 0}});
+    }
+    fields["cache_prompt"] = ask.use_cache;
+    return fields;
+  }
+
+  Count count_prompt(const Ask& ask) override {
+    const json::value templated =
+        endpoint_.ask(about_model("/apply-template"), parse_json(call(ask).body, "the request"));
+    if (!at(templated, "prompt").is_string()) return std::nullopt;
+    const json::value tokens =
+        endpoint_.ask(about_model("/tokenize"),
+                      json::object{{"model", info.model}, {"content", at(templated, "prompt")}, {"add_special", true}});
+    return at(tokens, "tokens").is_array() ? Count(list_at(tokens, "tokens").size()) : std::nullopt;
+  }
+
+  std::optional<Activity> activity() override {
+    Activity seen{.generated_tokens =
+                      metric_total(metrics(about_model("/metrics")), "llamacpp:tokens_predicted_total")};
+    const json::value slots = endpoint_.ask(about_model("/slots"));
+    for (const json::value& slot : list_at(slots, "")) {
+      seen.busy_slots = seen.busy_slots.value_or(0) + (flag_at(slot, "is_processing") == true ? 1 : 0);
+      seen.slot_tasks.push_back(integer_at(slot, "id_task").value_or(-1));
+      seen.slot_tokens.push_back(
+          integer_at(slot, "next_token.0.n_decoded").value_or(integer_at(slot, "next_token.n_decoded").value_or(0)));
+    }
+    return seen;
+  }
+
+  bool request_unload() override {
+    if (router_) std::ignore = endpoint_.send("/models/unload", json::object{{"model", info.model}});
+    return router_;
+  }
+
+ private:
+  // A router loads the model that a call names, unless the query forbids it.
+  [[nodiscard]] std::string about_model(const std::string& path) const {
+    return router_ ? fmt::format("{}?model={}&autoload=false", path, percent_encode(info.model)) : path;
+  }
+
+  bool router_;
+};
+
+}  // namespace
+
+const EngineKind kLlamaCpp{
+    "llama.cpp",
+    [](Probe& probe) {
+      return probe.owner() == "llamacpp" || at(probe.get("/props"), "default_generation_settings").is_object();
+    },
+    [](Probe& probe) -> std::unique_ptr<Engine> { return std::make_unique<LlamaCpp>(probe); }, &kLlamaCppLauncher};
+
+}  // namespace tokdyno

@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "engine/launch.hpp"
+
+namespace tokdyno {
+namespace {
+
+Event read_ollama(const json::value& line, ServerCounts& counts) {
+  const json::value& message = at(line, "message");
+  const bool chat = message.is_object();
+  Event event{.thinking = text_at(chat ? message : line, "thinking"),
+              .answer = chat ? text_at(message, "content") : text_at(line, "response")};
+  for (const json::value& call : list_at(message, "tool_calls")) event.tool_call += dump(at(call, "function"));
+  if (flag_at(line, "done") != true) return event;
+  event.finish_reason = at(line, "done_reason").is_string() ? text_at(line, "done_reason") : "stop";
+  update(counts.prompt_tokens, integer_at(line, "prompt_eval_count"));
+  update(counts.cached_tokens, integer_at(line, "prompt_eval_cached_count"));
+  update(counts.completion_tokens, integer_at(line, "eval_count"));
+  update(counts.prompt_ns, integer_at(line, "prompt_eval_duration"));
+  update(counts.decode_ns, integer_at(line, "eval_duration"));
+  update(counts.load_ns, integer_at(line, "load_duration"));
+  update(counts.total_ns, integer_at(line, "total_duration"));
+  return event;
+}
+
+// The native API: its /v1 drops options, resets sampling and hides errors.
+class Ollama final : public Engine {
+ public:
+  using Engine::Engine;
+
+  std::vector<ServedModel> models() override {
+    std::vector<ServedModel> served;
+    const json::value tags = endpoint_.ask("/api/tags");
+    const json::value running = endpoint_.ask("/api/ps");
+    for (const json::value& entry : list_at(tags, "models")) {
+      const std::string name(text_at(entry, "name"));
+      served.push_back({name, !entry_for(running, name).is_null()});
+    }
+    return served;
+  }
+
+  bool knows(const ServedModel& model, const std::string& name) override {
+    return lower(model.name) == lower(name) || lower(model.name) == lower(name) + ":latest";
+  }
+
+  void describe() override {
+    info.version = if_any(text_at(endpoint_.ask("/api/version"), "version"));
+    const json::value tag = entry_for(endpoint_.ask("/api/tags"), info.model);
+    info.digest = if_any(text_at(tag, "digest"));
+    info.quantisation = if_any(text_at(tag, "details.quantization_level"));
+    levels_ = text_at(tag, "details.family").starts_with("gpt");
+    if (at(tag, "remote_host").is_string()) info.local = false;  // a cloud model
+    if (const json::value resident = entry_for(endpoint_.ask("/api/ps"), info.model); resident.is_object()) {
+      info.context = integer_at(resident, "context_length");
+      info.model_bytes = integer_at(resident, "size");
+      info.model_gpu_bytes = integer_at(resident, "size_vram");
+    }
+    // Only what the model overrides: Ollama does not report its own defaults.
+    const json::value shown = endpoint_.ask("/api/show", json::object{{"model", info.model}});
+    for (const auto line : split(text_at(shown, "parameters"), '\n')) {
+      const auto words = words_of(line);
+      if (words.size() == 2 && to_number(words[1]) && !words[0].starts_with("num_"))
+        info.sampling[words[0]] = *to_number(words[1]);
+    }
+  }
+
+  [[nodiscard]] std::string path(const Ask& ask) const override {
+    return ask.single_prompt ? "/api/generate" : "/api/chat";
+  }
+
+  [[nodiscard]] json::object body(const Ask& ask) const override {
+    json::object options{{"num_predict", ask.max_tokens}};
+    if (ask.context) options["num_ctx"] = *ask.context;
+    if (const auto& sampling = ask.sampling) {
+      merge(options, {{"temperature", sampling->temperature},
+                      {"top_p", encode(sampling->top_p)},
+                      {"top_k", encode(sampling->top_k)},
+                      {"seed", encode(sampling->seed)}});
+      if (sampling->plain)
+        merge(options, {{"min_p", 0}, {"repeat_penalty", 1}, {"presence_penalty", 0}, {"frequency_penalty", 0}});
+    }
+    // Else a long prompt is cut, and a long answer shifts the context, both in silence.
+    json::object fields{
+        {"model", info.model}, {"stream", true}, {"truncate", false}, {"shift", false}, {"options", options}};
+    fields[ask.single_prompt ? "prompt" : "messages"] =
+        ask.single_prompt ? encode(ask.messages.back().content) : encode(ask.messages);
+    if (ask.thinking == Thinking::off) fields["think"] = false;
+    if (ask.thinking == Thinking::lowest) fields["think"] = "low";
+    return fields;
+  }
+
+  [[nodiscard]] const Dialect& dialect() const override { return kOllamaDialect; }
+  [[nodiscard]] bool has_thinking_levels() const override { return levels_; }
+
+  bool request_unload() override {
+    return endpoint_.send("/api/generate", json::object{{"model", info.model}, {"keep_alive", 0}}).status == 200;
+  }
+
+ private:
+  static json::value entry_for(const json::value& listing, const std::string& name) {
+    const json::array& entries = list_at(listing, "models");
+    const auto* found =
+        std::ranges::find_if(entries, [&](const json::value& entry) { return text_at(entry, "name") == name; });
+    return found != entries.end() ? *found : nullptr;
+  }
+
+  bool levels_ = false;
+};
+
+}  // namespace
+
+const Dialect kOllamaDialect{Framing::ndjson, read_ollama};
+
+const EngineKind kOllama{"ollama",
+                         [](Probe& probe) {
+                           return at(probe.get("/api/version"), "version").is_string() &&
+                                  probe.get("/api/tags").is_object();
+                         },
+                         make_engine<Ollama>, &kOllamaLauncher};
+
+}  // namespace tokdyno

@@ -1,0 +1,116 @@
+#include "base/hash.hpp"
+#include "engine/launch.hpp"
+#include "formats/gguf.hpp"
+#include "host/snapshot.hpp"
+
+namespace tokdyno {
+namespace {
+
+// A "flag" here is a variable of the server, or an option of each request.
+std::vector<Setting> ollama_settings() {
+  using enum Setting::Type;
+  return {
+      {"context", count, nullptr, {"num_ctx"}},
+      {"slots", count, 1, {"OLLAMA_NUM_PARALLEL"}},
+      {"gpu_layers", layers, "all", {"num_gpu"}},
+      {"flash_attention", flag, true, {"OLLAMA_FLASH_ATTENTION"}},
+      {"kv_type", text, "f16", {"OLLAMA_KV_CACHE_TYPE"}, nullptr, {"f16", "q8_0", "q4_0"}},
+      {"batch", count, 512, {"num_batch"}},
+      {"threads", count, nullptr, {"num_thread"}},
+      {"mmap", flag, true, {"use_mmap"}},
+  };
+}
+
+struct Tag {
+  Path store;
+  Path manifest;
+  Path weights;
+};
+
+Tag find_tag(const Config& config) {
+  const std::string& name = config.model;
+  const auto colon = name.rfind(':');
+  const auto slashes = std::ranges::count(name, '/');
+  const Path relative = Path(slashes == 0   ? "registry.ollama.ai/library"
+                             : slashes == 1 ? "registry.ollama.ai"
+                                            : "") /
+                        name.substr(0, colon) / (colon == std::string::npos ? "latest" : name.substr(colon + 1));
+  const auto named = config.env.contains("OLLAMA_MODELS") ? config.env.at("OLLAMA_MODELS") : env("OLLAMA_MODELS");
+  for (const Path& store :
+       named ? std::vector<Path>{*named}
+             : std::vector<Path>{home_folder() / ".ollama/models", "/usr/share/ollama/.ollama/models"}) {
+    const Path manifest = store / "manifests" / relative;
+    const json::value content = try_parse_json(read_if_present(manifest).value_or("")).value_or(nullptr);
+    for (const json::value& layer : list_at(content, "layers")) {
+      if (!text_at(layer, "mediaType").ends_with(".model")) continue;
+      return {store, manifest, store / "blobs" / replace_all(std::string(text_at(layer, "digest")), ":", "-")};
+    }
+  }
+  refuse("{}: '{}' is neither a file nor a model that Ollama has here. Run `ollama pull {}`, or set OLLAMA_MODELS.",
+         config.source.place("model"), name, name);
+}
+
+void pin_ollama(Config& config) {
+  Path weights = config.model;
+  if (!is_file(weights)) {
+    // A tag can move. Its manifest lists the weights, template and parameters by their hashes.
+    const Tag tag = find_tag(config);
+    config.files.push_back(tag.manifest);
+    weights = tag.weights;
+  }
+  preset(config, "context",
+         std::min(kDefaultContext, read_gguf_header(weights).trained_context.value_or(kDefaultContext)));
+  preset(config, "threads", usable_cores());
+}
+
+// A GGUF file goes into a store of this run's own, as a link: nothing is copied, and the user's store is not touched.
+void import_file(const Config& config, const Path& store, LaunchPlan& plan) {
+  const std::string digest = file_sha256(config.model);
+  make_folder(store / "blobs");
+  fs::create_symlink(fs::absolute(config.model), store / "blobs" / ("sha256-" + digest));
+  plan.model = lower(Path(config.model).stem().string());
+  std::ranges::replace_if(
+      plan.model, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '_'; }, '-');
+  plan.prepare = [digest, name = plan.model](const Endpoint& server, Launch& /*record*/) {
+    const json::object request{
+        {"model", name}, {"files", json::object{{"model.gguf", "sha256:" + digest}}}, {"stream", false}};
+    const HttpReply reply = fetch(server.call("/api/create", dump(request)));
+    if (reply.status != 200)
+      fail("Ollama could not import the model: {}", reply.problem.empty() ? error_message(reply.body) : reply.problem);
+  };
+}
+
+void plan_ollama(const Config& config, const Path& scratch, LaunchPlan& plan) {
+  const bool from_file = is_file(config.model);
+  const Tag tag = from_file ? Tag{.store = scratch / "ollama", .weights = config.model} : find_tag(config);
+  plan.model = config.model;
+  if (from_file) import_file(config, tag.store, plan);
+  plan.record.kept_on_cpu = layers_on_cpu(config, read_gguf_header(tag.weights).layers);
+
+  Environment variables{{"OLLAMA_KEEP_ALIVE", "-1"},
+                        {"OLLAMA_MAX_LOADED_MODELS", "1"},
+                        {"OLLAMA_NOPRUNE", "1"},
+                        {"OLLAMA_NO_CLOUD", "1"}};
+  json::object options;
+  for (const Setting& setting : ollama_settings()) {
+    const json::value& value = config.settings.at(setting.key);
+    if (setting.flags[0].starts_with("OLLAMA_")) {
+      variables[setting.flags[0]] = plain_text(value);
+    } else {
+      options[setting.flags[0]] = value == "all" ? json::value(999) : value;
+    }
+  }
+  plan.pinned = {{"options", options}, {"keep_alive", -1}};
+  plan.record.env.insert(variables.begin(), variables.end());
+  variables["OLLAMA_HOST"] = plan.url.authority();
+  variables["OLLAMA_MODELS"] = tag.store;
+  for (const auto& [name, value] : variables) (*plan.command.variables)[name] = value;
+  plan.command.words.emplace_back("serve");
+  plan.command.words.insert(plan.command.words.end(), config.args.begin(), config.args.end());
+}
+
+}  // namespace
+
+const Launcher kOllamaLauncher{"ollama", ollama_settings, pin_ollama, plan_ollama};
+
+}  // namespace tokdyno

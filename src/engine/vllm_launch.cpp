@@ -1,0 +1,105 @@
+#include "engine/vllm_launch.hpp"
+
+#include <algorithm>
+
+namespace tokdyno {
+namespace {
+
+std::vector<Setting> vllm_settings() {
+  using enum Setting::Type;
+  return {
+      {"context", count, nullptr, {"--max-model-len"}},
+      {"slots", count, 16, {"--max-num-seqs"}},
+      {"batch", count, 2048, {"--max-num-batched-tokens"}},
+      {"gpu_memory_share", number, 0.9, {"--gpu-memory-utilization"}},
+      {"kv_cache_bytes", count, nullptr, {"--kv-cache-memory-bytes"}},
+      {"kv_type", text, "auto", {"--kv-cache-dtype"}},
+      {"prefix_caching", flag, true, {"--enable-prefix-caching", "--no-enable-prefix-caching"}},
+      {"tensor_parallel", count, 1, {"--tensor-parallel-size", "-tp"}},
+      {"dtype", text, nullptr, {"--dtype"}},
+      {"speculative_config", text, nullptr, {"--speculative-config"}},
+      {"generation_overrides", text, nullptr, {"--override-generation-config"}},
+      {"chat_template_file", file, nullptr, {"--chat-template"}},
+  };
+}
+
+// The model's folder: the one named, or its download in the Hugging Face cache. Empty if there is none.
+Path model_folder(const std::string& model) {
+  if (model.empty() || is_folder(model)) return model;
+  const Path home = env("HF_HOME").value_or(home_folder() / ".cache/huggingface");
+  const Path repository =
+      Path(env("HF_HUB_CACHE").value_or(home / "hub")) / ("models--" + replace_all(model, "/", "--"));
+  const std::string revision(trim(read_if_present(repository / "refs/main").value_or("")));
+  return revision.empty() ? Path() : repository / "snapshots" / revision;
+}
+
+json::value json_in(const Path& folder, const char* name) {
+  return folder.empty() ? nullptr : try_parse_json(read_if_present(folder / name).value_or("")).value_or(nullptr);
+}
+
+void pin_vllm(Config& config) {
+  const Path folder = model_folder(config.model);
+  if (folder.empty() && !is_file(config.model)) {
+    refuse(
+        "{}: '{}' is neither a folder nor in the Hugging Face cache, so it cannot be hashed. Run `hf download {}` "
+        "first.",
+        config.source.place("model"), config.model, config.model);
+  }
+  if (!folder.empty() && folder != config.model) config.files.push_back(folder);
+  const json::value model = json_in(folder, "config.json");
+  const Count trained =
+      std::max(integer_at(model, "max_position_embeddings"), integer_at(model, "text_config.max_position_embeddings"));
+  preset(config, "context", std::min(kDefaultContext, trained.value_or(kDefaultContext)));
+}
+
+void plan_vllm(const Config& config, const Path& /*scratch*/, LaunchPlan& plan) {
+  Strings& words = plan.command.words;
+  words.emplace_back("serve");
+  // Newer versions list their options only on request; older ones refuse the request and print them with the error.
+  Help help(plan.command, {"--help=all"});
+  if (help.spelling({"--max-model-len"}).empty()) help = Help(plan.command, {"--help"});
+  words.push_back(config.model);
+  for (const Setting& setting : vllm_settings()) {
+    const json::value* value = config.settings.if_contains(setting.key);
+    const std::string flag = value != nullptr ? flag_for(setting, config, help) : "";
+    if (flag.empty()) continue;
+    words.push_back(*value == false ? setting.flags[1] : flag);
+    if (!value->is_bool()) words.push_back(plain_text(*value));
+  }
+  // Without it there is no cached count.
+  if (!help.spelling({"--enable-prompt-tokens-details"}).empty()) words.emplace_back("--enable-prompt-tokens-details");
+  words.insert(words.end(), config.args.begin(), config.args.end());
+  words.insert(words.end(), {"--host", plan.url.host, "--port", std::string(kPortVariable)});
+  // The files that were hashed are the ones that run.
+  plan.command.variables->insert({{"HF_HUB_OFFLINE", "1"}, {"VLLM_NO_USAGE_STATS", "1"}});
+  plan.sampling = vllm_sampling(config, words);
+}
+
+std::string value_of(const Strings& command, const std::string& flag) {
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    if (command[i].starts_with(flag + "=")) return command[i].substr(flag.size() + 1);
+    if (command[i] == flag && i + 1 < command.size()) return command[i + 1];
+  }
+  return "";
+}
+
+}  // namespace
+
+const Launcher kVllmLauncher{"vllm", vllm_settings, pin_vllm, plan_vllm};
+
+json::object vllm_sampling(const Config& config, const Strings& command) {
+  const std::string source = value_of(command, "--generation-config");
+  const Path folder =
+      source == "vllm" ? Path() : model_folder(source.empty() || source == "auto" ? config.model : source);
+  json::object sampling;
+  for (const json::value& layer :
+       {json_in(folder, "generation_config.json"),
+        try_parse_json(value_of(command, "--override-generation-config")).value_or(nullptr)}) {
+    for (const char* key : {"temperature", "top_p", "top_k", "min_p", "repetition_penalty", "max_new_tokens"}) {
+      if (const Figure value = number_at(layer, key)) sampling[key] = *value;
+    }
+  }
+  return sampling;
+}
+
+}  // namespace tokdyno

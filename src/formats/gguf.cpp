@@ -1,0 +1,119 @@
+#include "formats/gguf.hpp"
+
+#include <array>
+#include <fstream>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/pattern.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::uint64_t kGgufString = 8;
+constexpr std::uint64_t kGgufArray = 9;
+// Bytes of each scalar type, by its number.
+constexpr std::array<std::uint64_t, 13> kGgufSizes{1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
+constexpr std::uint64_t kLargestHeader = 256 * kMiB;
+
+// By general.file_type; the gaps are retired types.
+constexpr std::array<std::string_view, 39> kFileTypes{
+    "F32",    "F16",    "Q4_0",   "Q4_1",    "",       "",       "",       "Q8_0",   "Q5_0",     "Q5_1",
+    "Q2_K",   "Q3_K_S", "Q3_K_M", "Q3_K_L",  "Q4_K_S", "Q4_K_M", "Q5_K_S", "Q5_K_M", "Q6_K",     "IQ2_XXS",
+    "IQ2_XS", "Q2_K_S", "IQ3_XS", "IQ3_XXS", "IQ1_S",  "IQ4_NL", "IQ3_S",  "IQ3_M",  "IQ2_S",    "IQ2_M",
+    "IQ4_XS", "IQ1_M",  "BF16",   "",        "",       "",       "TQ1_0",  "TQ2_0",  "MXFP4_MOE"};
+
+class GgufReader {
+ public:
+  explicit GgufReader(const Path& file) : file_(file), stream_(file, std::ios::binary) {
+    if (!stream_) refuse("cannot read {}: {}", file.string(), last_error());
+  }
+
+  void require(bool holds) const {
+    if (!holds) refuse("{} is not a GGUF model, or is damaged or incomplete", file_.string());
+  }
+
+  std::string bytes(std::uint64_t count) {
+    require(count <= kLargestHeader - offset_ && count <= 16 * kMiB);
+    offset_ += count;
+    std::string data(count, '\0');
+    require(stream_.read(data.data(), static_cast<std::streamsize>(count)).good());
+    return data;
+  }
+
+  std::uint64_t integer(std::uint64_t size) {
+    std::uint64_t value = 0;
+    const std::string data = bytes(size);
+    for (std::size_t i = size; i-- > 0;) value = value << 8 | static_cast<unsigned char>(data[i]);
+    return value;
+  }
+
+  std::string text() { return bytes(integer(8)); }
+
+  std::uint64_t scalar(std::uint64_t type) {
+    require(type < kGgufSizes.size() && kGgufSizes[type] != 0);
+    return integer(kGgufSizes[type]);
+  }
+
+  void skip_array() {
+    const auto type = integer(4);
+    for (auto left = integer(8); left > 0; --left) {
+      if (type == kGgufString) {
+        text();
+      } else {
+        scalar(type);
+      }
+    }
+  }
+
+ private:
+  Path file_;
+  std::ifstream stream_;
+  std::uint64_t offset_ = 0;
+};
+
+}  // namespace
+
+GgufHeader read_gguf_header(const Path& file) {
+  GgufReader reader(file);
+  reader.require(reader.bytes(4) == "GGUF");
+  const auto version = reader.integer(4);
+  reader.require(version == 2 || version == 3);
+  reader.integer(8);  // tensors
+  const auto entries = reader.integer(8);
+  reader.require(entries <= 65536);
+
+  GgufHeader header;
+  std::map<std::string, std::int64_t> numbers;
+  for (std::uint64_t i = 0; i < entries; ++i) {
+    const std::string key = reader.text();
+    const auto type = reader.integer(4);
+    if (type == kGgufArray) {
+      reader.skip_array();
+    } else if (type != kGgufString) {
+      numbers[key] = static_cast<std::int64_t>(reader.scalar(type));
+    } else if (std::string text = reader.text(); key == "general.architecture") {
+      header.architecture = std::move(text);
+    }
+  }
+  const auto number = [&](const std::string& key) {
+    return numbers.contains(key) ? std::optional(numbers[key]) : std::nullopt;
+  };
+  header.trained_context = number(header.architecture + ".context_length");
+  header.layers = number(header.architecture + ".block_count");
+  const auto type = static_cast<std::size_t>(number("general.file_type").value_or(-1));
+  if (type < kFileTypes.size() && !kFileTypes[type].empty()) header.quantisation = kFileTypes[type];
+  return header;
+}
+
+std::vector<Path> gguf_parts(const Path& file) {
+  const auto match = Pattern(R"(^(.*)-\d{5}-of-(\d{5})\.gguf$)").find(file.string());
+  if (!match) return {file};
+  std::vector<Path> parts;
+  for (std::int64_t part = 1; part <= std::max<std::int64_t>(1, to_integer((*match)[2]).value_or(1)); ++part) {
+    parts.emplace_back(fmt::format("{}-{:05}-of-{}.gguf", (*match)[1], part, (*match)[2]));
+  }
+  return parts;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/files.hpp"
+
+namespace tokdyno {
+
+struct GgufHeader {
+  std::string architecture;
+  std::optional<std::string> quantisation;
+  std::optional<std::int64_t> trained_context;
+  std::optional<std::int64_t> layers;
+};
+
+// Reads the metadata alone, so the size of the weights does not matter.
+GgufHeader read_gguf_header(const Path& file);
+// All parts of a split model (NAME-00001-of-00003.gguf), first part first; else the file itself.
+std::vector<Path> gguf_parts(const Path& file);
+
+}  // namespace tokdyno

@@ -1,0 +1,169 @@
+#include "formats/json.hpp"
+
+#include <algorithm>
+#include <boost/json/parser.hpp>
+#include <boost/json/serialize.hpp>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tokdyno {
+namespace {
+
+// On failure, `stopped_at` is the offset of the fault.
+std::optional<json::value> parse_or_locate(std::string_view text, std::size_t& stopped_at, std::string& reason) {
+  json::parse_options options;
+  options.max_depth = 64;
+  json::parser parser({}, options);
+  boost::system::error_code error;
+  stopped_at = parser.write(text.data(), text.size(), error);
+  if (!error) return parser.release();
+  reason = error.message();
+  return std::nullopt;
+}
+
+void write_string(std::string& out, std::string_view text) {
+  const bool plain = std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7F && c != '"' && c != '\\'; });
+  if (plain) {
+    ((out += '"') += text) += '"';
+  } else {
+    out += json::serialize(json::string_view(valid_utf8(text)));
+  }
+}
+
+// `depth` is negative for a single line.
+void write_value(std::string& out, const json::value& value, int depth) {
+  const auto write_items = [&](const auto& items, const char* brackets, bool flat, const auto& write_item) {
+    const auto new_line = [&](int level) { (out += '\n').append(2 * static_cast<std::size_t>(level), ' '); };
+    const bool broken = depth >= 0 && !flat && !items.empty();
+    out += brackets[0];
+    for (const auto& item : items) {
+      if (&item != &*items.begin()) out += depth >= 0 && flat ? ", " : ",";
+      if (broken) new_line(depth + 1);
+      write_item(item, depth < 0 ? depth : depth + 1);
+    }
+    if (broken) new_line(depth);
+    out += brackets[1];
+  };
+  if (const auto* object = value.if_object()) {
+    write_items(*object, "{}", false, [&](const json::key_value_pair& field, int inner) {
+      write_string(out, field.key());
+      out += depth < 0 ? ":" : ": ";
+      write_value(out, field.value(), inner);
+    });
+  } else if (const auto* array = value.if_array()) {
+    write_items(*array, "[]", std::ranges::all_of(*array, &json::value::is_primitive),
+                [&](const json::value& item, int inner) { write_value(out, item, inner); });
+  } else if (const auto* text = value.if_string()) {
+    write_string(out, *text);
+  } else if (const auto* number = value.if_double()) {
+    out += std::isfinite(*number) ? fmt::format("{:.12g}", *number) : "null";
+  } else if (const auto* integer = value.if_int64()) {
+    out += fmt::format_int(*integer).c_str();
+  } else {
+    out += json::serialize(value);
+  }
+}
+
+}  // namespace
+
+std::optional<json::value> try_parse_json(std::string_view text) {
+  std::size_t stopped_at = 0;
+  std::string reason;
+  return parse_or_locate(text, stopped_at, reason);
+}
+
+json::value parse_json(std::string_view text, std::string_view source, std::int64_t first_line) {
+  std::size_t stopped_at = 0;
+  std::string reason;
+  auto value = parse_or_locate(text, stopped_at, reason);
+  if (!value) {
+    refuse("{}:{}: not valid JSON ({})", source, first_line + std::ranges::count(text.substr(0, stopped_at), '\n'),
+           reason);
+  }
+  return std::move(*value);
+}
+
+std::string dump(const json::value& value) {
+  std::string out;
+  write_value(out, value, -1);
+  return out;
+}
+
+std::string dump_pretty(const json::value& value) {
+  std::string out;
+  write_value(out, value, 0);
+  return out + '\n';
+}
+
+const json::value& at(const json::value& root, std::string_view path) {
+  static const json::value null;
+  const json::value* value = &root;
+  while (!path.empty() && value != nullptr) {
+    const std::string_view step = path.substr(0, path.find('.'));
+    path.remove_prefix(std::min(path.size(), step.size() + 1));
+    if (const auto* object = value->if_object()) {
+      value = object->if_contains(step);
+    } else if (const auto* array = value->if_array()) {
+      value = array->if_contains(static_cast<std::size_t>(to_integer(step).value_or(-1)));
+    } else {
+      value = nullptr;
+    }
+  }
+  return value != nullptr ? *value : null;
+}
+
+std::string_view text_at(const json::value& root, std::string_view path) {
+  const auto* text = at(root, path).if_string();
+  return text != nullptr ? std::string_view(*text) : std::string_view();
+}
+
+std::optional<double> number_at(const json::value& root, std::string_view path) {
+  const json::value& value = at(root, path);
+  if (!value.is_number() || !std::isfinite(value.to_number<double>())) return std::nullopt;
+  return value.to_number<double>();
+}
+
+std::optional<std::int64_t> integer_at(const json::value& root, std::string_view path) {
+  const json::value& value = at(root, path);
+  if (!value.is_number()) return std::nullopt;
+  boost::system::error_code inexact;
+  const auto integer = value.to_number<std::int64_t>(inexact);
+  return inexact ? std::nullopt : std::optional(integer);
+}
+
+std::optional<bool> flag_at(const json::value& root, std::string_view path) {
+  const bool* flag = at(root, path).if_bool();
+  return flag != nullptr ? std::optional(*flag) : std::nullopt;
+}
+
+const json::array& list_at(const json::value& root, std::string_view path) {
+  static const json::array empty;
+  const auto* list = at(root, path).if_array();
+  return list != nullptr ? *list : empty;
+}
+
+const json::object& object_at(const json::value& root, std::string_view path) {
+  static const json::object empty;
+  const auto* object = at(root, path).if_object();
+  return object != nullptr ? *object : empty;
+}
+
+std::string plain_text(const json::value& value) {
+  return value.is_string() ? std::string(value.get_string()) : dump(value);
+}
+
+void merge(json::object& target, const json::object& patch) {
+  for (const auto& [key, value] : patch) {
+    if (value.is_null()) {
+      target.erase(key);
+    } else if (value.is_object() && target[key].is_object()) {
+      merge(target[key].get_object(), value.get_object());
+    } else {
+      target[key] = value;
+    }
+  }
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tokdyno {
+
+namespace json = boost::json;
+
+// Null where the text is not JSON or is nested deeper than 64.
+std::optional<json::value> try_parse_json(std::string_view text);
+// `source` names the text in the error, which also gives the line.
+json::value parse_json(std::string_view text, std::string_view source, std::int64_t first_line = 1);
+
+// Always readable again: a non-finite number becomes null and broken UTF-8 is dropped. Fractions keep twelve digits,
+// which survive Boost's parser unchanged.
+std::string dump(const json::value& value);
+std::string dump_pretty(const json::value& value);
+
+// Lenient access to another program's JSON. `path` is keys and indexes joined by dots; whatever is absent or of
+// another type is null or empty.
+const json::value& at(const json::value& root, std::string_view path);
+std::string_view text_at(const json::value& root, std::string_view path);
+std::optional<double> number_at(const json::value& root, std::string_view path);
+std::optional<std::int64_t> integer_at(const json::value& root, std::string_view path);
+std::optional<bool> flag_at(const json::value& root, std::string_view path);
+const json::array& list_at(const json::value& root, std::string_view path);
+const json::object& object_at(const json::value& root, std::string_view path);
+
+// A string without its quotes; anything else as JSON.
+std::string plain_text(const json::value& value);
+// JSON merge patch: objects merge, null removes, all else replaces.
+void merge(json::object& target, const json::object& patch);
+
+}  // namespace tokdyno

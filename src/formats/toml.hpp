@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "formats/codec.hpp"
+
+namespace tokdyno {
+
+// A TOML file as JSON, so that the one codec reads it, with the place of each key for messages.
+struct TomlFile {
+  json::object values;
+  std::map<std::string, std::string> places;  // "settings.context" -> "name.toml:12"
+
+  [[nodiscard]] std::string place(const std::string& key) const;
+  // Refuses a key of `table` ("" for the top) that is not among `known`, with its place and a suggestion.
+  void allow_only(const std::string& table, const Strings& known) const;
+
+  template <class T>
+  void read_into(T& target) const {
+    for (const auto& [key, value] : values) {
+      try {
+        decode_into(json::object{{key, value}}, target, key);
+      } catch (const BadInput& error) {
+        refuse("{}: {}", place(std::string(key)), error.what());
+      }
+    }
+  }
+};
+
+TomlFile read_toml(const Path& file);
+// `value` is text, a number, a flag or a list of those.
+std::string toml_line(std::string_view key, const json::value& value);
+
+}  // namespace tokdyno

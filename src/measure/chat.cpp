@@ -1,0 +1,97 @@
+#include "measure/chat.hpp"
+
+#include <bit>
+
+#include "analysis/chat.hpp"
+#include "base/console.hpp"
+#include "measure/conversation.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::int64_t kAnswerTokens = 1024;
+// Six such answers take a minute at 4 tok/s, which leaves another for the prompts.
+constexpr std::int64_t kQuickAnswerTokens = 40;
+constexpr Sampling kGreedy{.temperature = 0, .plain = true};
+
+struct ChatPlan {
+  Prompts prompts;
+  std::int64_t max_tokens;
+  std::int64_t warmup;
+};
+
+ChatPlan plan_chat(const Options& options, const ChatOptions& chat) {
+  ChatPlan plan{chat.own_prompts.value_or(standard_prompts()),
+                options.max_tokens.value_or(chat.quick ? kQuickAnswerTokens : kAnswerTokens),
+                options.warmup.value_or(chat.quick ? 0 : 1)};
+  if (chat.quick && !chat.own_prompts) {
+    std::erase_if(plan.prompts, [](const Prompt& prompt) {
+      return prompt.kind != "code" && prompt.kind != "maths" && prompt.kind != "explanation";
+    });
+  }
+  if (chat.quick && plan.prompts.size() > 3) plan.prompts.resize(3);
+  return plan;
+}
+
+void ask_all(Conversation& talk, const ChatPlan& plan, std::string_view row, int round, const std::string& phase) {
+  talk.pace.begin_phase(phase, std::ssize(plan.prompts));
+  for (const Prompt& prompt : plan.prompts) {
+    talk.send(talk.cold({.messages = prompt.messages,
+                         .max_tokens = plan.max_tokens,
+                         .sampling = row == "greedy" ? kGreedy : kDefaultSampling}),
+              {.row = std::string(row), .label = prompt.kind, .round = round});
+  }
+}
+
+}  // namespace
+
+void note_departures(Run& run, const Options& options, std::int64_t standard_max_tokens, std::int64_t standard_warmup) {
+  const std::int64_t max_tokens = options.max_tokens.value_or(standard_max_tokens);
+  const std::int64_t warmup = options.warmup.value_or(standard_warmup);
+  run.settings["max_tokens"] = max_tokens;
+  run.settings["warmup_rounds"] = warmup;
+  if (max_tokens != standard_max_tokens) run.departures.push_back("answers of up to " + counted(max_tokens, "token"));
+  if (warmup != standard_warmup) run.departures.push_back(counted(warmup, "warm-up round"));
+  if (options.extra_body.empty()) return;
+  run.settings["extra_body"] = options.extra_body;
+  run.departures.emplace_back("extra request fields");
+}
+
+Room room_for_chat(const Options& options, const ChatOptions& chat) {
+  const ChatPlan plan = plan_chat(options, chat);
+  std::size_t longest = 0;
+  for (const Prompt& prompt : plan.prompts) longest = std::max(longest, dump(encode(prompt.messages)).size());
+  const auto needed = longest / 2 + static_cast<std::size_t>(plan.max_tokens) + 256;
+  return {.context = static_cast<std::int64_t>(std::bit_ceil(std::max<std::size_t>(needed, 4096)))};
+}
+
+Outcome measure_chat(Guard& guard, const Target& target, const ChatOptions& chat) {
+  const ChatPlan plan = plan_chat(guard.options, chat);
+  Recording recording(guard, target, "chat");
+  Run& run = recording.run;
+  run.protocol = "chat/1";
+  run.settings = {{"prompts", plan.prompts.size()},
+                  {"prompts_sha256", prompts_hash(plan.prompts)},
+                  {"sampling", json::object{{"default", encode(kDefaultSampling)}, {"greedy", encode(kGreedy)}}}};
+  if (chat.quick) run.departures.emplace_back("--quick");
+  if (chat.own_prompts) run.departures.emplace_back("own prompts");
+  note_departures(run, guard.options, chat.quick ? kQuickAnswerTokens : kAnswerTokens, chat.quick ? 0 : 1);
+
+  Conversation talk(recording, recording.serve());
+  talk.prompts_are_private = chat.own_prompts.has_value();
+  return recording.finish([&] {
+    talk.wake(kDefaultSampling);
+    talk.pace.plan(std::ssize(plan.prompts) * (plan.warmup + 2 * std::int64_t{chat.repeat}), plan.max_tokens);
+    talk.pace.announce();
+    if (!chat.quick && talk.pace.seconds_left() > 900) say("--quick gives a result within two minutes.");
+    for (int round = 0; round < plan.warmup; ++round) ask_all(talk, plan, kWarmUp, round, "Warm-up");
+    talk.probe_cache();
+    for (int round = 0; round < chat.repeat; ++round) {
+      const std::string which = chat.repeat > 1 ? fmt::format(", round {} of {}", round + 1, chat.repeat) : "";
+      ask_all(talk, plan, kChatPasses[0], round, "Default sampling" + which);
+      ask_all(talk, plan, kChatPasses[1], round, "Greedy" + which);
+    }
+  });
+}
+
+}  // namespace tokdyno

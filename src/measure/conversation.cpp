@@ -1,0 +1,179 @@
+#include "measure/conversation.hpp"
+
+#include <fstream>
+
+#include "analysis/checks.hpp"
+#include "base/hash.hpp"
+#include "engine/openai.hpp"
+#include "measure/prose.hpp"
+
+namespace tokdyno {
+namespace {
+
+// The kernel completes a connection before the server accepts it. This keeps the accepting out of the timing.
+constexpr Nanos kSettle = 3 * kMillisecond;
+// Some caches work in blocks of 128 tokens, so the probe must be longer than that.
+constexpr std::size_t kProbeBytes = 760;
+
+bool quotes_prompt(std::string_view error, const Ask& ask) {
+  constexpr std::size_t kQuote = 24;
+  for (std::size_t at = 0; at + kQuote <= error.size(); at += 4) {
+    for (const Message& message : ask.messages) {
+      if (contains(message.content, error.substr(at, kQuote))) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string unique_opening() { return random_hex(8) + " (a request id: ignore it)\n\n"; }
+
+Conversation::Conversation(Recording& recording, Engine& engine) : recording_(recording), engine_(engine) {}
+
+Ask Conversation::completed(Ask ask) const {
+  ask.thinking = thinking;
+  ask.extra = recording_.options().extra_body;
+  return ask;
+}
+
+Ask Conversation::cold(Ask ask) const {
+  ask.use_cache = false;
+  if (!engine_.info.cache_switch) ask.messages.front().content.insert(0, unique_opening());
+  return ask;
+}
+
+std::shared_ptr<StreamRecorder> Conversation::begin(Loop& loop, const Ask& ask, Request about, Nanos settle,
+                                                    std::function<void(Request&, Answer&&)> done) {
+  about.max_tokens = ask.max_tokens;
+  std::int64_t least = 0;
+  for (const Message& message : ask.messages) {
+    about.prompt_bytes += std::ssize(message.content);
+    least += least_tokens(message.content);
+  }
+  about.least_prompt_tokens = std::max(about.least_prompt_tokens, least);
+  HttpCall call = engine_.call(completed(ask));
+  call.settle = settle;
+  if (about.planned_ns) call.send_at = recording_.origin() + *about.planned_ns;
+  auto recorder = std::make_shared<StreamRecorder>(
+      std::move(about), engine_.dialect(), recording_.origin(), call.silence,
+      [this, then = std::move(done)](Request&& request, Answer&& answer) {
+        then(recording_.raw.requests.emplace_back(std::move(request)), std::move(answer));
+      });
+  start_call(loop, std::move(call), recorder);
+  return recorder;
+}
+
+void Conversation::start(Loop& loop, const Ask& ask, Request about, std::function<void(Request&, Answer&&)> done) {
+  begin(loop, ask, std::move(about), 0, std::move(done));
+}
+
+Request& Conversation::send(const Ask& ask, Request about) {
+  if (about.row != kWarmUp && about.row != kCacheProbe) about.expected_prompt_tokens = count_prompt(ask);
+  about.before = activity_;
+  Loop loop;
+  const auto recorder = begin(loop, ask, std::move(about), kSettle,
+                              [&](Request& /*request*/, Answer&& answer) { last_answer = std::move(answer); });
+  loop.on_tick([&] { pace.show(); });
+  loop.run();
+
+  Request& request = recording_.raw.requests.back();
+  keep_private(ask, request, last_answer);
+  pace.note(request);
+  judge_failure(request);
+  request.after = activity_ = engine_.activity();
+  return request;
+}
+
+void Conversation::keep_private(const Ask& ask, Request& request, const Answer& answer) {
+  const json::object line{{"row", request.row},          {"label", request.label}, {"messages", encode(ask.messages)},
+                          {"thinking", answer.thinking}, {"answer", answer.text},  {"error", request.error}};
+  // A transcript is a convenience: a full disk is reported when the run itself is stored.
+  std::ofstream(recording_.private_file("transcript.jsonl"), std::ios::app) << dump(line) << '\n';
+
+  const std::string text = answer.thinking + answer.text;
+  request.degenerate = is_degenerate(text);
+  if (request.degenerate && !prompts_are_private)
+    request.sample = excerpt(text.substr(text.size() - std::min<std::size_t>(text.size(), 100)));
+  if (prompts_are_private && quotes_prompt(request.error, ask))
+    request.error = "the server's message quotes the prompt, so it is in the run's private folder";
+}
+
+void Conversation::judge_failure(const Request& request) {
+  if (!request.ok()) recording_.require_engine_alive();
+  // Quick failures are counted; these would each cost a whole timeout.
+  const bool slow = request.fault == Fault::silent || request.fault == Fault::endless ||
+                    (request.fault == Fault::unreachable && request.total_ns > kSecond);
+  slow_failures_ = slow ? slow_failures_ + 1 : 0;
+  if (slow_failures_ == 2)
+    throw Abandoned("Two requests in a row failed, the last because " + explain_failure(request));
+}
+
+bool Conversation::drop_refused_field(const Request& request, const Ask& ask) {
+  if (request.http_status != 400 && request.http_status != 422) return false;
+  const json::object sent = parse_json(engine_.call(completed(ask)).body, "the request").as_object();
+  for (const char* field : kOptionalFields) {
+    if (!sent.contains(field) || !contains(request.error, field) ||
+        std::ranges::count(engine_.info.refused_fields, field) > 0)
+      continue;
+    engine_.info.refused_fields.emplace_back(field);
+    return true;
+  }
+  return false;
+}
+
+const Request& Conversation::wake(const std::optional<Sampling>& sampling) {
+  const auto knock = [&]() -> const Request& {
+    while (true) {
+      const Ask ask = cold({.messages = {{"user", "Name the planets, with one fact about each."}},
+                            .max_tokens = 16,
+                            .sampling = sampling});
+      const Request& request = send(ask, {.row = std::string(kWarmUp), .label = "wake"});
+      if (!drop_refused_field(request, ask)) return request;
+      recording_.raw.requests.pop_back();
+    }
+  };
+  pace.begin_phase("Waking the model", 0);
+  const Request* first = &knock();
+  const std::string url = engine_.endpoint().url.text();
+  if (first->http_status == 401 || first->http_status == 403) {
+    refuse("{} needs the right API key: {}. Put it in TOKDYNO_API_KEY, or give --api-key-file.", url, first->error);
+  }
+  if (first->http_status == 404)
+    refuse("{} does not serve chat with the model '{}': {}.", url, engine_.info.model, first->error);
+  if (recording_.run.launch && first->http_status >= 500)
+    throw Abandoned("The engine could not load the model: " + explain_failure(*first));
+  if (recording_.run.launch && first->server.load_ns)
+    *recording_.run.launch->load_s += to_seconds(*first->server.load_ns);
+  recording_.refresh_server();
+
+  if (thinking == Thinking::off && first->first_thinking_ns && engine_.has_thinking_levels()) {
+    thinking = Thinking::lowest;
+    if (!knock().ok()) {
+      thinking = Thinking::off;
+      recording_.raw.requests.pop_back();
+    }
+  }
+  recording_.run.settings["thinking"] = thinking == Thinking::off      ? "off"
+                                        : thinking == Thinking::lowest ? "lowest"
+                                                                       : "as served";
+  if (!engine_.info.refused_fields.empty()) {
+    recording_.run.departures.push_back("the server refused " + join(engine_.info.refused_fields, ", "));
+    recording_.run.settings["refused_fields"] = encode(engine_.info.refused_fields);
+  }
+  return *first;
+}
+
+void Conversation::probe_cache() {
+  const auto probe = [&](const std::string& opening, const char* label) -> const Request& {
+    return send({.messages = {{"user", opening + prose(kProbeBytes, 0)}}, .max_tokens = 4},
+                {.row = std::string(kCacheProbe), .label = label});
+  };
+  pace.begin_phase("Probing the cache", 0);
+  const std::string opening = unique_opening();
+  const Count shared = probe(opening, "new").server.cached_tokens;
+  // Without a count only timing can show a hit, and that takes a second new prompt.
+  if (probe(opening, "repeat").server.cached_tokens <= shared) probe(unique_opening(), "new");
+}
+
+}  // namespace tokdyno

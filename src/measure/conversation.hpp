@@ -1,0 +1,53 @@
+#pragma once
+
+#include "engine/stream.hpp"
+#include "measure/pace.hpp"
+#include "measure/recording.hpp"
+
+namespace tokdyno {
+
+// Sends a run's requests, and files each in its raw data and transcript.
+class Conversation {
+ public:
+  Conversation(Recording& recording, Engine& engine);
+
+  Pace pace;
+  Thinking thinking = Thinking::off;
+  bool prompts_are_private = false;
+  Answer last_answer;
+
+  // A small first request. It loads the model, finds which fields the server takes and whether thinking goes off, and
+  // gives a provisional speed.
+  const Request& wake(const std::optional<Sampling>& sampling);
+  // Repeats a prompt on purpose, to learn how a cache hit shows on this server.
+  void probe_cache();
+
+  // Keeps the prompt cache from serving this request: by the engine's switch, else by unique text at its very start.
+  [[nodiscard]] Ask cold(Ask ask) const;
+  // By the server's tokenizer.
+  Count count_prompt(const Ask& ask) { return engine_.count_prompt(completed(ask)); }
+
+  // Sends one request and waits for it, reading the server's counters before and after. `about` gives its row,
+  // label and round.
+  Request& send(const Ask& ask, Request about);
+  // Starts one of many on `loop`. `done` runs once the request is filed.
+  void start(Loop& loop, const Ask& ask, Request about, std::function<void(Request&, Answer&&)> done);
+
+ private:
+  [[nodiscard]] Ask completed(Ask ask) const;
+  std::shared_ptr<StreamRecorder> begin(Loop& loop, const Ask& ask, Request about, Nanos settle,
+                                        std::function<void(Request&, Answer&&)> done);
+  void keep_private(const Ask& ask, Request& request, const Answer& answer);
+  void judge_failure(const Request& request);
+  bool drop_refused_field(const Request& request, const Ask& ask);
+
+  Recording& recording_;
+  Engine& engine_;
+  std::optional<Activity> activity_;
+  int slow_failures_ = 0;
+};
+
+// Text that no cache has seen.
+std::string unique_opening();
+
+}  // namespace tokdyno

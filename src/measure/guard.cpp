@@ -1,0 +1,44 @@
+#include "measure/guard.hpp"
+
+#include "host/clean_start.hpp"
+
+namespace tokdyno {
+
+Guard::Guard(Options given) : options(std::move(given)), lab(Lab::locate(options.lab)), user(read_user_settings()) {}
+
+Sensors& Guard::sensors() {
+  if (!sensors_) sensors_ = find_sensors();
+  return *sensors_;
+}
+
+void Guard::claim(const GpuChoice& gpus, bool stop_hosted) {
+  const std::pair wanted(stop_hosted ? std::nullopt : gpus, stop_hosted);
+  if (claim_ && claimed_ == wanted) return;
+  claim_.emplace(gpus, stop_hosted ? user.hosted : std::nullopt);
+  claimed_ = wanted;
+}
+
+void Guard::claim_machine() { claim(std::nullopt, false); }
+
+void Guard::select_gpus(const Config& config, Environment& variables) {
+  if (!config.gpus) return;
+  std::map<std::string, Strings> chosen{{"CUDA_VISIBLE_DEVICES", {}}, {"ROCR_VISIBLE_DEVICES", {}}};
+  for (const std::int64_t index : *config.gpus) {
+    if (index < 0 || index >= std::ssize(sensors().all) || !sensors().all[static_cast<std::size_t>(index)]->gpu) {
+      refuse("{}: this machine has no GPU {}. `tokdyno doctor` lists its GPUs.", config.source.place("gpus"), index);
+    }
+    // By UUID where there is one, since CUDA numbers the cards in another order.
+    for (const auto& [name, value] : sensors().all[static_cast<std::size_t>(index)]->selector)
+      chosen[name].push_back(value);
+  }
+  for (const auto& [name, values] : chosen) variables[name] = values.empty() ? "-1" : join(values, ",");
+}
+
+void Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
+  select_gpus(config, *plan.command.variables);
+  claim(config.gpus, user.hosted.has_value());
+  plan.command.holds = claim_->token();
+  plan.record.start_warnings = await_clean_gpus(sensors(), config.gpus, user.clean_start);
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/launch.hpp"
+#include "host/claim.hpp"
+#include "host/sensor.hpp"
+#include "measure/target.hpp"
+
+namespace tokdyno {
+
+// One command's hold on the lab and the machine. The lock and the hosted model's stop last from one run to the next.
+class Guard {
+ public:
+  explicit Guard(Options given);
+
+  const Options options;
+  const Lab lab;
+  const UserSettings user;
+
+  [[nodiscard]] Target resolve(const std::string& typed, Room room) const {
+    return resolve_target(typed, options, user, room);
+  }
+  Sensors& sensors();
+  // For a running server: takes a turn, and leaves the hosted model alone.
+  void claim_machine();
+  // Takes the plan's GPUs, waits until they are clean, and ties the plan to them.
+  void clear_the_way(const Config& config, LaunchPlan& plan);
+
+ private:
+  void claim(const GpuChoice& gpus, bool stop_hosted);
+  void select_gpus(const Config& config, Environment& variables);
+
+  std::optional<Sensors> sensors_;
+  std::pair<GpuChoice, bool> claimed_;
+  std::optional<Claim> claim_;
+};
+
+}  // namespace tokdyno

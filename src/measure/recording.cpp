@@ -1,0 +1,148 @@
+#include "measure/recording.hpp"
+
+#include "analysis/derive.hpp"
+#include "base/console.hpp"
+#include "base/interrupt.hpp"
+#include "formats/gguf.hpp"
+#include "host/processes.hpp"
+#include "host/snapshot.hpp"
+#include "record/redact.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Builds of one version that differ in back end, image or scripts differ in speed too.
+MaybeText build_of(const Run& run) {
+  Strings parts{run.server.engine};
+  if (run.server.version) parts.push_back(*run.server.version);
+  if (const auto& launch = run.launch) {
+    if (launch->backend) parts.push_back(*launch->backend);
+    if (launch->image_digest)
+      parts.push_back("image " + replace_all(*launch->image_digest, "sha256:", "").substr(0, 12));
+    if (launch->scripts_commit) parts.push_back("scripts " + launch->scripts_commit->substr(0, 9));
+    if (launch->scripts_patch_sha256) parts.push_back("patched " + launch->scripts_patch_sha256->substr(0, 9));
+  }
+  return parts.size() > 1 ? MaybeText(join(parts, " ")) : std::nullopt;
+}
+
+}  // namespace
+
+Recording::Recording(Guard& guard, const Target& target, std::string kind)
+    : run(new_run(std::move(kind))), guard_(guard), target_(target), draft_(guard.lab, run.id) {}
+
+void Recording::begin(bool local) {
+  origin_ = now();
+  run.started = format_started(wall_now());  // it may have waited long for its turn
+  run.server.local = local;
+  if (!local) return;
+  run.hardware = take_snapshot(guard_.sensors(), guard_.user.label);
+  run.machine = machine_hash(*run.hardware);
+  sampler_.emplace(guard_.sensors(), origin_);
+}
+
+void Recording::host(LaunchPlan& plan) {
+  const Config& config = *target_.config;
+  note_scripts(config, plan.record);
+  guard_.clear_the_way(config, plan);
+  plan.record.files = target_.lock.files;
+  plan.record.command = plan.command.words;
+  run.launch = plan.record;
+  run.config_hash = target_.lock.hash;
+  run.server.engine = config.engine;
+  run.server.model = Path(config.model).filename();
+  if (config.model.ends_with(".gguf") && is_file(config.model))
+    run.server.quantisation = read_gguf_header(config.model).quantisation;
+  begin(true);
+  plan.command.on_start = [this](int pid) { sampler_->follow_engine(pid); };
+}
+
+void Recording::launch(Endpoint& endpoint, LaunchPlan& plan) {
+  plan = plan_launch(*target_.config, draft_.scratch_folder());
+  endpoint.url = plan.url;
+  if (!is_on_this_machine(plan.url))
+    refuse("{}: a config's server must run on this machine", target_.config->source.place("url"));
+  host(plan);
+  plan.command.on_start = nullptr;  // the server may be in a container, and no child of the command
+  say(fmt::format("Starting {} for {}.", target_.config->command.empty() ? target_.config->engine : "the server",
+                  target_.config->name));
+  const Nanos started = now();
+  process_.emplace(plan, endpoint, private_file("engine.log"));
+  run.launch->load_s = to_seconds(now() - started);
+  if (plan.prepare) plan.prepare(endpoint, *run.launch);
+  launch_sampling_ = plan.sampling;
+}
+
+Engine& Recording::serve(const std::string& model) {
+  Endpoint endpoint{.key = options().key, .silence = options().timeout};
+  LaunchPlan plan;
+  std::string engine_name = options().engine;
+  if (target_.config) {
+    launch(endpoint, plan);
+    engine_name = target_.config->engine == "custom" ? "" : target_.config->engine;
+  } else {
+    endpoint.url = *target_.url;
+  }
+  const bool here = is_on_this_machine(endpoint.url);
+  // First, since another tokdyno may have this very server stopped for now.
+  if (here && !target_.config) guard_.claim_machine();
+
+  engine_ = connect_engine(endpoint, engine_name);
+  const Listener listener = here ? find_listener(endpoint.url.port) : Listener();
+  engine_->pinned = plan.pinned;
+  engine_->info.local = here && !listener.tunnel;
+  choose_model(*engine_, !model.empty() ? model : options().model.empty() ? plan.model : options().model);
+  if (!target_.config) begin(engine_->info.local);
+  if (sampler_ && listener.engine_pid) sampler_->follow_engine(*listener.engine_pid);
+  return *engine_;
+}
+
+void Recording::refresh_server() {
+  engine_->describe();
+  if (sampler_) sampler_->look_again();
+}
+
+void Recording::require_engine_alive() {
+  if (!process_) return;
+  wait_for(200 * kMillisecond);  // its socket closes before it can be reaped
+  if (const MaybeText death = process_->obituary()) throw Abandoned("In mid-run, " + *death);
+}
+
+void Recording::conclude() {
+  if (sampler_) sampler_->finish(run.sensors, raw);
+  run.duration_s = to_seconds(now() - origin_);
+  if (engine_) {
+    const MaybeText quantisation = run.server.quantisation;
+    run.server = engine_->info;
+    if (!run.server.quantisation) run.server.quantisation = quantisation;
+    if (run.server.sampling.empty()) run.server.sampling = launch_sampling_;
+    if (run.launch) read_back(*target_.config, run.server, *run.launch);
+  }
+  process_.reset();
+  seal_protocol(run);
+
+  Strings secrets = target_.config ? target_.config->secrets : Strings();
+  secrets.push_back(options().key);
+  Redactor(std::move(secrets), {engine_ ? engine_->endpoint().url.host : ""}).clean(run, raw);
+  run.engine_build = build_of(run);
+  derive(run, raw);
+}
+
+Outcome Recording::finish(const std::function<void()>& protocol) {
+  try {
+    protocol();
+  } catch (const Interrupted& interruption) {
+    run.interrupted_by = interruption.what();
+  } catch (const Abandoned& fault) {
+    run.abandoned_for = fault.what();
+  }
+  show_progress("");
+  conclude();
+  try {
+    draft_.commit(run, raw);
+  } catch (const BadInput& error) {
+    return {std::move(run), error.what()};
+  }
+  return {std::move(run), std::nullopt};
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "engine/engine_process.hpp"
+#include "host/sampler.hpp"
+#include "measure/guard.hpp"
+
+namespace tokdyno {
+
+// A fault after which it is pointless to go on. The run is stored as invalid.
+struct Abandoned : Failure {
+  using Failure::Failure;
+};
+
+struct Outcome {
+  Run run;
+  MaybeText unsaved;  // why the lab could not take it
+};
+
+// One run in the making: its draft, the engine if we start one, and the sensors.
+class Recording {
+ public:
+  Recording(Guard& guard, const Target& target, std::string kind);
+
+  Run run;
+  Raw raw;
+
+  // Launches the target if it is a config, and connects to it. `model` overrides --model.
+  Engine& serve(const std::string& model = "");
+  // For a program that is no server: clears the way, and ties the plan to this run's sensors.
+  void host(LaunchPlan& plan);
+  // Runs the protocol, then derives and stores the run, even where the protocol was interrupted or abandoned.
+  Outcome finish(const std::function<void()>& protocol);
+
+  // Asks the server again, since some say more once the model is loaded.
+  void refresh_server();
+  // Throws Abandoned if the engine that we started has died.
+  void require_engine_alive();
+
+  [[nodiscard]] const Options& options() const { return guard_.options; }
+  [[nodiscard]] Nanos origin() const { return origin_; }
+  [[nodiscard]] Path private_file(const std::string& name) const { return draft_.private_folder() / name; }
+
+ private:
+  void launch(Endpoint& endpoint, LaunchPlan& plan);
+  void begin(bool local);
+  void conclude();
+
+  Guard& guard_;
+  const Target& target_;
+  Draft draft_;
+  Nanos origin_ = 0;
+  json::object launch_sampling_;
+  std::optional<Sampler> sampler_;
+  std::optional<EngineProcess> process_;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace tokdyno

@@ -1,0 +1,52 @@
+#include "measure/sizer.hpp"
+
+#include "analysis/checks.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::size_t kSampleBytes = 1000;
+
+}  // namespace
+
+Sizer::Sizer(Conversation& talk, const Builder& build) : talk_(talk) {
+  talk.pace.begin_phase("Sizing the prompts", 0);
+  const Count bare = measure(build(0));
+  const Count filled = measure(build(kSampleBytes));
+  if (!bare || filled <= bare) {
+    throw Abandoned("Prompts of a set length could not be made, because " +
+                    (failure_ != nullptr ? explain_failure(*failure_) : "the server does not count prompt tokens."));
+  }
+  overhead_ = *bare;
+  bytes_per_token_ = *divide(kSampleBytes, *filled - *bare);
+}
+
+Count Sizer::measure(Ask ask) {
+  if (const Count tokens = talk_.count_prompt(ask)) return tokens;
+  ask.max_tokens = 4;
+  const Request& request = talk_.send(ask, {.row = std::string(kWarmUp), .label = "sizing"});
+  if (!request.ok()) failure_ = &request;
+  return request.server.prompt_tokens;
+}
+
+std::size_t Sizer::bytes_for(std::int64_t tokens) const {
+  return static_cast<std::size_t>(static_cast<double>(std::max<std::int64_t>(0, tokens)) * bytes_per_token_);
+}
+
+std::optional<std::size_t> Sizer::fit(const Builder& build, std::int64_t tokens) {
+  if (tokens <= overhead_) return 0;
+  // From below, since a prompt that is too long may be refused.
+  std::size_t bytes = bytes_for((tokens - overhead_) * 19 / 20);
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const Count got = measure(build(bytes));
+    if (!got && failure_ != nullptr && failure_->http_status / 100 == 4) return std::nullopt;
+    // Far too few means that the server cut the prompt. More text would hide that; the run's check will show it.
+    if (got < tokens * 3 / 4 || *got <= overhead_ || std::abs(*got - tokens) <= std::max<std::int64_t>(2, tokens / 200))
+      break;
+    bytes_per_token_ = *divide(bytes, *got - overhead_);
+    bytes = bytes_for(tokens - overhead_);
+  }
+  return bytes;
+}
+
+}  // namespace tokdyno

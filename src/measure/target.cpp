@@ -1,0 +1,69 @@
+#include "measure/target.hpp"
+
+#include "base/console.hpp"
+#include "engine/launch.hpp"
+#include "formats/gguf.hpp"
+
+namespace tokdyno {
+namespace {
+
+Url the_local_engine() {
+  const auto found = find_local_engines();
+  Strings lines;
+  for (const auto& [url, name] : found) lines.push_back(fmt::format("{} at {}", name, url.text()));
+  if (found.empty())
+    refuse("found no engine on the usual ports. Start one, or give a URL, a config (.toml) or a model file (.gguf).");
+  say(fmt::format("Found {}.{}", join(lines, ", and "),
+                  found.size() > 1 ? " Using the first; give a URL to choose another." : ""));
+  return found.front().first;
+}
+
+Target model_target(const Path& file, const Options& options, Room room) {
+  const Count trained = read_gguf_header(gguf_parts(file).front()).trained_context;
+  Config config{.name = file.stem(),
+                .engine = options.engine.empty() ? "llama.cpp" : std::string(engine_kind(options.engine).name),
+                .model = fs::absolute(file),
+                .folder = fs::current_path(),
+                .source = {.places = {{"", file.string()}}}};
+  const std::int64_t context = std::min(room.context, trained.value_or(room.context));
+  config.settings = {{"context", config.engine == "llama.cpp" ? context * room.slots : context}, {"slots", room.slots}};
+  return config_target(std::move(config));
+}
+
+}  // namespace
+
+Target config_target(Config config) {
+  pin_config(config);
+  ConfigLock lock = lock_config(config);
+  return {.config = std::move(config), .lock = std::move(lock)};
+}
+
+std::optional<Path> config_file(const std::string& typed, const Lab& lab) {
+  if (contains(typed, "://")) return std::nullopt;
+  const bool is_toml = lower(typed).ends_with(".toml");
+  if (is_toml && is_file(typed)) return typed;
+  const Path in_lab = lab.configs_folder() / (is_toml ? typed : typed + ".toml");
+  if (is_file(in_lab)) return in_lab;
+  if (is_toml) refuse("there is no config file {}", typed);
+  return std::nullopt;
+}
+
+Target resolve_target(const std::string& typed, const Options& options, const UserSettings& user, Room room) {
+  if (typed.empty()) return {.url = the_local_engine()};
+  if (const auto file = config_file(typed, Lab::locate(options.lab))) {
+    if (!options.engine.empty()) refuse("--engine does not go with a config, which names its own");
+    return config_target(read_config(*file, user));
+  }
+  if (!contains(typed, "://")) {
+    if (is_file(typed) || lower(typed).ends_with(".gguf")) return model_target(typed, options, room);
+    if (typed.starts_with('/') || typed.starts_with('.')) refuse("{} is not a config or a model file", typed);
+  }
+  try {
+    return {.url = parse_url(typed)};
+  } catch (const BadInput& error) {
+    if (contains(typed, "/") || contains(typed, "@")) throw;
+    refuse("{} If it is a model's name, write --model {}.", error.what(), excerpt(typed));
+  }
+}
+
+}  // namespace tokdyno

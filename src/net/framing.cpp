@@ -1,0 +1,50 @@
+#include "net/framing.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace tokdyno {
+
+bool Framer::feed(std::string_view bytes) {
+  while (!bytes.empty()) {
+    if (std::exchange(after_cr_, false) && bytes.front() == '\n') {
+      bytes.remove_prefix(1);
+      continue;
+    }
+    std::string_view line = bytes.substr(0, bytes.find('\n'));
+    line = line.substr(0, line.find('\r'));
+    if (partial_.size() + data_.size() + line.size() > kLongestMessage) return false;
+    if (line.size() == bytes.size()) {
+      partial_ += line;
+      break;
+    }
+    after_cr_ = bytes[line.size()] == '\r';
+    bytes.remove_prefix(line.size() + 1);
+    take_line(partial_.empty() ? line : std::string_view(partial_ += line));
+    partial_.clear();
+  }
+  return true;
+}
+
+void Framer::finish() {
+  take_line(std::exchange(partial_, {}));
+  take_line("");
+}
+
+void Framer::take_line(std::string_view line) {
+  if (framing_ == Framing::ndjson) {
+    if (!trim(line).empty()) handler_(line);
+  } else if (line.starts_with("data:")) {
+    if (!data_.empty()) data_ += '\n';
+    data_ += trim(line.substr(5));
+  } else if (line.starts_with("error:")) {
+    // Not SSE, but llama-server reported faults so until late 2025.
+    handler_("{\"error\":" + std::string(line.substr(6)) + "}");
+  } else if (line.empty() && !data_.empty()) {
+    handler_(data_);
+    data_.clear();
+  }
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,56 @@
+#include "net/url.hpp"
+
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tokdyno {
+
+std::string Url::authority() const {
+  const std::string name = contains(host, ":") ? "[" + host + "]" : host;
+  return port == (tls ? 443 : 80) ? name : fmt::format("{}:{}", name, port);
+}
+
+std::string Url::text() const { return fmt::format("{}://{}{}", tls ? "https" : "http", authority(), prefix); }
+
+Url parse_url(std::string_view typed) {
+  std::string text(trim(typed));
+  if (to_integer(text)) text.insert(0, ":");
+  if (text.starts_with(':') && !text.starts_with("::")) text.insert(0, "127.0.0.1");
+  const bool has_scheme = contains(text, "://");
+  if (!has_scheme) text.insert(0, "http://");
+
+  const auto parsed = boost::urls::parse_uri(text);
+  if (parsed && parsed->has_userinfo()) refuse("a URL must not hold a password. Put the key in TOKDYNO_API_KEY.");
+  if (!parsed || parsed->host_address().empty() || (parsed->has_port() && parsed->port_number() == 0)) {
+    refuse("'{}' is not a URL. It should look like http://localhost:8080 or http://[::1]:8080.", excerpt(typed));
+  }
+  if (parsed->has_query()) refuse("a server's URL takes no '?' part. Put a key in TOKDYNO_API_KEY.");
+  const std::string scheme = lower(std::string(parsed->scheme()));
+  if (scheme != "http" && scheme != "https") refuse("'{}' is neither an http nor an https URL", excerpt(typed));
+
+  Url url{.tls = scheme == "https" || (!has_scheme && parsed->port_number() == 443), .host = parsed->host_address()};
+  url.port = parsed->has_port() ? parsed->port_number() : (url.tls ? 443 : 80);
+  // Servers print the address they listen on, and people paste it.
+  if (url.host == "0.0.0.0") url.host = "127.0.0.1";
+  if (url.host == "::") url.host = "::1";
+
+  url.prefix = std::string(parsed->encoded_path());
+  while (url.prefix.ends_with('/')) url.prefix.pop_back();
+  for (const std::string_view endpoint :
+       {"/v1/chat/completions", "/v1/completions", "/v1/models", "/v1", "/api/chat", "/api/generate"}) {
+    if (!url.prefix.ends_with(endpoint)) continue;
+    url.prefix.resize(url.prefix.size() - endpoint.size());
+    break;
+  }
+  return url;
+}
+
+std::string percent_encode(std::string_view text) {
+  return boost::urls::encode(boost::core::string_view(text), boost::urls::unreserved_chars);
+}
+
+}  // namespace tokdyno

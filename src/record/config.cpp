@@ -1,0 +1,102 @@
+#include "record/config.hpp"
+
+#include <algorithm>
+
+#include "record/redact.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr int kLongestChain = 16;
+
+class ConfigReader {
+ public:
+  explicit ConfigReader(const UserSettings& user) : user_(user) {}
+
+  Strings secrets;
+
+  TomlFile read(const Path& path, int depth) {
+    TomlFile file = read_toml(path);
+    Strings keys = field_names<Config>();
+    keys.emplace_back("extends");
+    file.allow_only("", keys);
+    const Path folder = fs::absolute(path).parent_path();
+    for (auto& [key, value] : file.values) resolve(value, std::string(key), file, folder);
+
+    const json::value* extends = file.values.if_contains("extends");
+    if (extends == nullptr) return file;
+    const Path parent = folder / plain_text(*extends);
+    if (!is_file(parent)) refuse("{}: there is no file {} to extend", file.place("extends"), parent.string());
+    if (depth == kLongestChain) refuse("{}: the configs extend one another in a circle", file.place("extends"));
+    TomlFile base = read(parent, depth + 1);
+    base.values.erase("name");
+    merge(base.values, file.values);
+    file.values = std::move(base.values);
+    file.places.merge(base.places);
+    return file;
+  }
+
+ private:
+  void resolve(json::value& value, const std::string& key, const TomlFile& file, const Path& folder) {
+    if (value.is_object()) {
+      for (auto& field : value.get_object()) {
+        resolve(field.value(), fmt::format("{}.{}", key, std::string_view(field.key())), file, folder);
+      }
+      return;
+    }
+    const bool is_word = key == "args" || key == "command" || key.starts_with("env.");
+    if (value.is_array()) {
+      for (auto& item : value.get_array()) resolve(item, key, file, folder);
+    } else if (value.is_string() && key != "name") {
+      value = json::string(locate(expand(plain_text(value), file.place(key), key), key, folder));
+    } else if (is_word) {
+      value = json::string(plain_text(value));
+    }
+  }
+
+  std::string expand(std::string text, const std::string& place, const std::string& key) {
+    for (auto start = text.find("${"); start != std::string::npos; start = text.find("${", start)) {
+      const auto end = text.find('}', start);
+      if (end == std::string::npos) refuse("{}: '${{' is not closed in '{}'", place, key);
+      const std::string name = text.substr(start + 2, end - start - 2);
+      const auto known = user_.variables.find(name);
+      const MaybeText value = name == "PORT"                   ? MaybeText(kPortVariable)
+                              : known != user_.variables.end() ? known->second
+                                                               : env(name);
+      if (!value) {
+        refuse("{}: the variable {} is not set. Set it under [variables] in {}, or in the environment.", place, name,
+               user_settings_file().string());
+      }
+      if (names_a_secret(name)) secrets.push_back(*value);
+      text.replace(start, end + 1 - start, *value);
+      start += value->size();
+    }
+    return text.starts_with("~/") ? (home_folder() / text.substr(2)).string() : text;
+  }
+
+  // A relative path means the same whichever folder tokdyno runs in, and whichever config extends this one.
+  static std::string locate(const std::string& text, const std::string& key, const Path& folder) {
+    const Path path = (folder / text).lexically_normal();
+    const bool is_path = key == "model" || key == "scripts" || key == "files"
+                             ? is_file(path) || is_folder(path) || text.ends_with(".gguf")
+                             : text.find_first_of("./") != std::string::npos && is_file(path);
+    return is_path && !text.empty() && key != "engine" ? path.string() : text;
+  }
+
+  const UserSettings& user_;
+};
+
+}  // namespace
+
+Config read_config(const Path& file, const UserSettings& user) {
+  ConfigReader reader(user);
+  Config config{.name = file.stem(), .folder = fs::absolute(file).parent_path(), .source = reader.read(file, 0)};
+  config.source.read_into(config);
+  config.secrets = std::move(reader.secrets);
+  for (const auto& [name, value] : config.env) {
+    if (names_a_secret(name)) config.secrets.push_back(value);
+  }
+  return config;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/system.hpp"
+#include "formats/toml.hpp"
+#include "record/settings.hpp"
+
+namespace tokdyno {
+
+// Stands for the port that is chosen at launch.
+inline constexpr std::string_view kPortVariable = "${PORT}";
+
+// How to launch one model on one engine. Variables are expanded and files are absolute.
+struct Config {
+  std::string name;
+  std::string engine;
+  std::string model;
+  std::string binary;
+  Strings args;
+  Strings command;  // a whole launch command, in place of binary, settings and args
+  std::string url;
+  std::string stop;
+  std::string image;
+  std::string scripts;
+  Strings files;  // hashed, though no argument names them
+  std::optional<std::vector<std::int64_t>> gpus;
+  Strings benchmarks{"chat", "depth"};
+  json::object settings;
+  Environment env;
+
+  Path folder;      // where the engine runs
+  TomlFile source;  // for the places of keys
+  Strings secrets;
+  bool gpu_asked = false;
+};
+BOOST_DESCRIBE_STRUCT(Config, (),
+                      (name, engine, model, binary, args, command, url, stop, image, scripts, files, gpus, benchmarks,
+                       settings, env))
+
+// Follows `extends`. The engine's own defaults are pinned later, by engine/launch.hpp.
+Config read_config(const Path& file, const UserSettings& user);
+
+}  // namespace tokdyno

@@ -1,0 +1,115 @@
+#include "record/config_hash.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "formats/gguf.hpp"
+#include "net/url.hpp"
+#include "record/redact.hpp"
+
+namespace tokdyno {
+namespace {
+
+bool is_left_out(std::string_view flag) {
+  return flag.starts_with("--") &&
+         (flag == "--port" || flag == "--host" || flag == "--name" || flag == "--alias" ||
+          flag == "--served-model-name" || flag == "--log-file" || flag == "--api-key-file" || names_a_secret(flag));
+}
+
+bool is_script(const Path& program) {
+  std::error_code unreadable;
+  return fs::file_size(program, unreadable) < kMiB && read_if_present(program).value_or("").starts_with("#!");
+}
+
+class Canon {
+ public:
+  explicit Canon(const Config& config) : config_(config) {
+    if (!config.url.empty() && !contains(config.url, kPortVariable)) {
+      port_.emplace(fmt::format(R"((?<![\w.]){}(?![\w.]))", parse_url(config.url).port));
+    }
+  }
+
+  ConfigLock lock;
+
+  void line(std::string_view key, const json::value& value) {
+    lock.canonical += fmt::format("{}={}\n", key, dump(value));
+  }
+
+  std::string model(const std::string& name) {
+    if (!is_folder(name)) return word(name);
+    std::string listing;
+    for (const Path& file : list_folder(name)) {
+      const std::string part = file.filename();
+      if (is_file(file) && !part.starts_with('.') && !part.ends_with(".md"))
+        listing += part + " " + digest(file) + "\n";
+    }
+    return "sha256:" + sha256(listing);
+  }
+
+  std::string word(std::string text) {
+    for (const std::string& secret : config_.secrets) {
+      if (secret.size() >= 4) text = replace_all(text, secret, "<key>");
+    }
+    if (const Path whole = config_.folder / text; text.find_first_of("./") != std::string::npos && is_file(whole)) {
+      Strings digests;
+      for (const Path& part : gguf_parts(whole)) digests.push_back(digest(part));
+      return "sha256:" + join(digests, "+");
+    }
+    if (text.starts_with('/') && is_folder(text)) return is_file(Path(text) / "config.json") ? model(text) : "<folder>";
+    // --flag=FILE, FILE:SCALE, HOST_FOLDER:CONTAINER_FOLDER, or a shell line.
+    if (const auto cut = text.find_first_of("=:, "); cut != std::string::npos && text.size() < 4096) {
+      return word(text.substr(0, cut)) + text[cut] + word(text.substr(cut + 1));
+    }
+    return port_ ? port_->replace(text, "\\${PORT}") : text;
+  }
+
+  json::array words(std::span<const std::string> all) {
+    json::array kept;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const auto equals = all[i].find('=');
+      const std::string name = all[i].substr(0, equals);
+      if (is_left_out(name)) {
+        i += equals == std::string::npos && i + 1 < all.size() && !all[i + 1].starts_with("--") ? 1 : 0;
+      } else {
+        kept.emplace_back(equals != std::string::npos && names_a_secret(name) ? name : word(all[i]));
+      }
+    }
+    return kept;
+  }
+
+ private:
+  std::string digest(const Path& file) { return lock.files[file.filename()] = file_sha256(file); }
+
+  const Config& config_;
+  std::optional<Pattern> port_;
+};
+
+}  // namespace
+
+ConfigLock lock_config(const Config& config) {
+  Canon canon(config);
+  canon.lock.canonical = "tokdyno config 1\n";
+  canon.line("engine", encode(config.engine));
+  canon.line("model", encode(canon.model(config.model)));
+  std::map<std::string, json::value> sorted;
+  for (const auto& [key, value] : config.settings) {
+    sorted[std::string(key)] = value.is_string() ? encode(canon.word(plain_text(value))) : value;
+  }
+  for (const auto& [key, value] : sorted) canon.line("settings." + key, value);
+  for (const auto& [name, value] : config.env) {
+    if (!names_a_secret(name)) canon.line("env." + name, encode(canon.word(value)));
+  }
+  if (!config.args.empty()) canon.line("args", canon.words(config.args));
+  if (!config.command.empty()) {
+    // A program is an engine build, which is recorded apart. A launch script is settings.
+    const Path program = config.command.front();
+    canon.line("program", encode(is_script(program) ? canon.word(program) : program.filename().string()));
+    canon.line("command", canon.words(std::span(config.command).subspan(1)));
+  }
+  for (const std::string& file : config.files) canon.line("file", encode(canon.model(file)));
+  if (config.gpus) canon.line("gpus", encode(config.gpus));
+  canon.lock.hash = short_hash(canon.lock.canonical);
+  return canon.lock;
+}
+
+}  // namespace tokdyno

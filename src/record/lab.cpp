@@ -1,0 +1,142 @@
+#include "record/lab.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/console.hpp"
+#include "base/system.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::int64_t kLargestRunFile = 2048 * kMiB;
+
+// The folder ignores itself, so it stays out of git wherever it is copied and whatever the lab's own rules say.
+void make_ignored_folder(const Path& folder) {
+  make_folder(folder);
+  if (read_if_present(folder / ".gitignore") != "*\n") write_file(folder / ".gitignore", "*\n");
+}
+
+// The kernel drops the lock when its holder dies.
+Descriptor lock_folder(const Path& folder, int mode) {
+  Descriptor descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const bool held_by_another = descriptor && flock(descriptor.get(), mode) != 0 && errno == EWOULDBLOCK;
+  return held_by_another ? Descriptor() : std::move(descriptor);
+}
+
+void remove_quietly(const Path& folder) {
+  std::error_code ignored;
+  fs::remove_all(folder, ignored);
+}
+
+}  // namespace
+
+Lab Lab::locate(const std::string& given) {
+  if (const MaybeText named = given.empty() ? env("TOKDYNO_LAB") : given) {
+    if (is_file(*named)) refuse("the lab {} is a file, not a folder", *named);
+    return Lab(*named);
+  }
+  for (Path folder = fs::current_path(); true; folder = folder.parent_path()) {
+    if (is_file(folder / "tokdyno.toml")) return Lab(folder);
+    if (folder == folder.root_path()) return Lab(data_folder());
+  }
+}
+
+void Lab::create() const {
+  make_folder(root_ / "runs");
+  if (!is_file(root_ / "tokdyno.toml")) write_file(root_ / "tokdyno.toml", "# This folder is a tokdyno lab.\n");
+}
+
+Path Lab::work_folder() const {
+  create();
+  make_ignored_folder(root_ / ".work");
+  return fs::absolute(root_ / ".work");
+}
+
+Strings Lab::ids() const {
+  Strings names;
+  for (const Path& folder : list_folder(root_ / "runs")) {
+    if (std::string name = folder.filename(); !name.starts_with('.') && is_folder(folder))
+      names.push_back(std::move(name));
+  }
+  return names;
+}
+
+void Lab::for_each_run(const std::function<void(Run&&)>& use) const {
+  for (const std::string& id : ids()) {
+    std::optional<Run> run;
+    try {
+      run = read(id);
+    } catch (const BadInput& error) {
+      say(fmt::format("Skipped: {}", error.what()));
+    }
+    if (run) use(std::move(*run));
+  }
+}
+
+MaybeText Lab::find(const std::string& name) const {
+  if (name.empty() || name.starts_with('.') || contains(name, "/")) return std::nullopt;
+  if (is_folder(run_folder(name))) return name;
+  Strings matches = ids();
+  if (name == "last" && !matches.empty()) {
+    // Ids sort by the second; `started` parts the runs within it.
+    const std::string second = matches.back().substr(0, 15);
+    std::erase_if(matches, [&](const std::string& id) { return !id.starts_with(second); });
+    return std::ranges::max(matches, {}, [&](const std::string& id) { return read(id).started; });
+  }
+  std::erase_if(matches, [&](const std::string& id) {
+    return name.size() < 4 || !(id.starts_with(name) || contains(id, "-" + name));
+  });
+  if (matches.size() > 1) {
+    refuse("'{}' matches {} runs, such as {} and {}. Give more of the id.", name, matches.size(), matches[0],
+           matches[1]);
+  }
+  return matches.empty() ? std::nullopt : MaybeText(matches.front());
+}
+
+std::string Lab::require(const std::string& name) const {
+  const MaybeText id = find(name);
+  if (!id) refuse("the lab {} has no run '{}'. `tokdyno list` shows what it has.", root_.string(), name);
+  return *id;
+}
+
+Run Lab::read(const std::string& id) const {
+  try {
+    Run run = run_from_json(parse_json(read_file(run_folder(id) / "run.json", 64 * kMiB), "run.json"));
+    if (run.id != id) refuse("its folder is not named after its id, {}", excerpt(run.id));
+    return run;
+  } catch (const BadInput& error) {
+    refuse("run {} cannot be read: {}", id, error.what());
+  }
+}
+
+FileLoader Lab::files_of(const std::string& id) const {
+  return [folder = run_folder(id)](const std::string& name) {
+    return is_file(folder / name) ? MaybeText(read_file(folder / name, kLargestRunFile)) : std::nullopt;
+  };
+}
+
+Draft::Draft(Lab lab, std::string id) : lab_(std::move(lab)), id_(std::move(id)) {
+  const Path drafts = lab_.work_folder() / "drafts";
+  make_folder(drafts);
+  const Descriptor alone = lock_folder(drafts, LOCK_EX);
+  for (const Path& other : list_folder(drafts)) {
+    if (lock_folder(other, LOCK_EX | LOCK_NB)) remove_quietly(other);  // its process was killed
+  }
+  folder_ = drafts / id_;
+  make_ignored_folder(private_folder());
+  fs::permissions(private_folder(), fs::perms::owner_all);
+  in_use_ = lock_folder(folder_, LOCK_EX);
+}
+
+Draft::~Draft() { remove_quietly(folder_); }
+
+void Draft::commit(const Run& run, const Raw& raw) {
+  write_raw(folder_ / "run", raw);
+  write_file(folder_ / "run" / "run.json", dump_pretty(run_to_json(run)));
+  std::error_code error;
+  fs::rename(folder_ / "run", lab_.run_folder(id_), error);
+  if (error) refuse("cannot write {}: {}", lab_.run_folder(id_).string(), error.message());
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "record/raw_files.hpp"
+#include "record/run.hpp"
+
+namespace tokdyno {
+
+// A folder of plain files, fit for git: configs/ and runs/ID/.
+class Lab {
+ public:
+  // `given`, else TOKDYNO_LAB, else the nearest folder upward with a tokdyno.toml, else the user's data folder.
+  static Lab locate(const std::string& given);
+
+  [[nodiscard]] const Path& root() const { return root_; }
+  [[nodiscard]] Path configs_folder() const { return root_ / "configs"; }
+  [[nodiscard]] Path run_folder(const std::string& id) const { return root_ / "runs" / id; }
+  // Makes the lab if it is new.
+  void create() const;
+  // For unfinished things; git ignores it.
+  [[nodiscard]] Path work_folder() const;
+
+  // Oldest first.
+  [[nodiscard]] Strings ids() const;
+  // Oldest first. A damaged run is named and skipped.
+  void for_each_run(const std::function<void(Run&&)>& use) const;
+  // The run that `name` means: an id, a unique part of one, or "last".
+  [[nodiscard]] MaybeText find(const std::string& name) const;
+  // As find, but refuses a name that means none.
+  [[nodiscard]] std::string require(const std::string& name) const;
+  [[nodiscard]] Run read(const std::string& id) const;
+  [[nodiscard]] FileLoader files_of(const std::string& id) const;
+
+ private:
+  explicit Lab(Path root) : root_(std::move(root)) {}
+
+  Path root_;
+};
+
+// A run under construction. It enters runs/ whole, by one rename, or not at all.
+class Draft {
+ public:
+  Draft(Lab lab, std::string id);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  // Logs, transcripts and the user's own prompts. Nothing exports it, and git ignores it.
+  [[nodiscard]] Path private_folder() const { return folder_ / "run" / "private"; }
+  // Removed with the draft.
+  [[nodiscard]] Path scratch_folder() const { return folder_; }
+  void commit(const Run& run, const Raw& raw);
+
+ private:
+  Lab lab_;
+  std::string id_;
+  Path folder_;
+  Descriptor in_use_;
+};
+
+}  // namespace tokdyno

@@ -1,0 +1,144 @@
+#pragma once
+
+// What a measurement saw, before any arithmetic. Numbers are integers, and times are nanoseconds since the run began
+// unless a field says otherwise.
+
+#include <deque>
+
+#include "base/clock.hpp"
+#include "formats/codec.hpp"
+
+namespace tokdyno {
+
+using Count = std::optional<std::int64_t>;
+
+// What the server said of one request.
+struct ServerCounts {
+  Count prompt_tokens;  // cached ones included
+  Count cached_tokens;
+  Count completion_tokens;
+  Count first_chunk_tokens;
+  Count prompt_ns;  // for the uncached tokens
+  Count decode_ns;  // from the first token to the last
+  Count load_ns;
+  Count total_ns;
+  Count accepted_drafts;
+};
+BOOST_DESCRIBE_STRUCT(ServerCounts, (),
+                      (prompt_tokens, cached_tokens, completion_tokens, first_chunk_tokens, prompt_ns, decode_ns,
+                       load_ns, total_ns, accepted_drafts))
+
+// The server's own counters, read while we had no request in flight.
+struct Activity {
+  Count generated_tokens;
+  Count accepted_drafts;
+  Count busy_slots;
+  std::vector<std::int64_t> slot_tasks;   // the id of each slot's last task
+  std::vector<std::int64_t> slot_tokens;  // and how much it generated
+};
+BOOST_DESCRIBE_STRUCT(Activity, (), (generated_tokens, accepted_drafts, busy_slots, slot_tasks, slot_tokens))
+
+// How well we kept up with one stream. Chunks that come in one read share the last one's stamp.
+struct Reads {
+  bool kernel_stamps = true;
+  std::int64_t shared = 0;       // chunks that came in the same read as the one before
+  std::int64_t shared_late = 0;  // those of them that we read late
+  Nanos first_chunk_doubt_ns = 0;
+  Nanos last_chunk_doubt_ns = 0;
+  Nanos longest_lag_ns = 0;
+};
+BOOST_DESCRIBE_STRUCT(Reads, (),
+                      (kernel_stamps, shared, shared_late, first_chunk_doubt_ns, last_chunk_doubt_ns, longest_lag_ns))
+
+BOOST_DEFINE_ENUM_CLASS(Fault, none, unreachable, no_descriptors, rejected, server_error, silent, cut, endless,
+                        malformed, empty)
+
+struct Request {
+  std::string row;    // the row of `results` that it feeds, or its untimed purpose
+  std::string label;  // the kind of prompt, or its part in the row
+  int round = 0;
+  std::int64_t max_tokens = 0;
+  std::int64_t prompt_bytes = 0;
+  std::int64_t least_prompt_tokens = 0;  // no tokenizer makes fewer of this text
+  Count expected_prompt_tokens;          // by the server's tokenizer
+  Count planned_ns;                      // in an open loop
+  Nanos sent_ns = 0;
+
+  // These times count from sent_ns. Only chunks that hold text are listed.
+  std::vector<Nanos> chunk_ns;
+  std::vector<std::int32_t> chunk_characters;
+  Count first_thinking_ns;
+  Count first_answer_ns;
+  Nanos total_ns = 0;
+
+  std::int64_t answer_characters = 0;
+  std::string finish_reason;
+  int http_status = 0;
+  Fault fault = Fault::none;
+  std::string error;
+  ServerCounts server;
+  Reads reads;
+  bool degenerate = false;
+  std::string sample;  // of degenerate text, where the prompt was ours
+  std::optional<Activity> before;
+  std::optional<Activity> after;
+
+  [[nodiscard]] bool ok() const { return fault == Fault::none; }
+};
+BOOST_DESCRIBE_STRUCT(Request, (),
+                      (row, label, round, max_tokens, prompt_bytes, least_prompt_tokens, expected_prompt_tokens,
+                       planned_ns, sent_ns, chunk_ns, chunk_characters, first_thinking_ns, first_answer_ns, total_ns,
+                       answer_characters, finish_reason, http_status, fault, error, server, reads, degenerate, sample,
+                       before, after))
+
+// Requests that feed no row.
+inline constexpr std::string_view kWarmUp = "warm-up";
+inline constexpr std::string_view kCacheProbe = "cache-probe";  // labelled "new" or "repeat"
+
+// One test of llama-bench.
+struct BenchTest {
+  std::int64_t prompt_tokens = 0;
+  std::int64_t generated_tokens = 0;
+  std::int64_t depth = 0;
+  std::vector<Nanos> samples_ns;  // how long each repetition took
+  std::vector<Nanos> starts_ns;
+};
+BOOST_DESCRIBE_STRUCT(BenchTest, (), (prompt_tokens, generated_tokens, depth, samples_ns, starts_ns))
+
+inline constexpr Nanos kSampleInterval = 100 * kMillisecond;
+
+struct SensorSample {
+  std::int64_t sensor = 0;  // index into Run::sensors
+  Nanos at_ns = 0;
+  Count power_mw;
+  Count energy_uj;
+  Count temperature_c;
+  Count clock_mhz;
+  Count memory_clock_mhz;
+  Count busy_percent;
+  Count memory_bytes;
+  Count gtt_bytes;
+  Count throttle_bits;
+  Count slowdown_ns;  // a counter, which catches throttling between samples
+};
+BOOST_DESCRIBE_STRUCT(SensorSample, (),
+                      (sensor, at_ns, power_mw, energy_uj, temperature_c, clock_mhz, memory_clock_mhz, busy_percent,
+                       memory_bytes, gtt_bytes, throttle_bits, slowdown_ns))
+
+// Mapped weights are in both `mapped_bytes` and `page_cache_bytes`, so these are never added up.
+struct MemorySample {
+  Nanos at_ns = 0;
+  Count heap_bytes;    // the engine's processes
+  Count mapped_bytes;  // the engine's largest process
+  Count page_cache_bytes;
+};
+BOOST_DESCRIBE_STRUCT(MemorySample, (), (at_ns, heap_bytes, mapped_bytes, page_cache_bytes))
+
+struct Raw {
+  std::deque<Request> requests;
+  std::deque<BenchTest> tests;
+  std::deque<SensorSample> sensors;
+  std::deque<MemorySample> memory;
+};
+
+}  // namespace tokdyno

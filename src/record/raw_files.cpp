@@ -1,0 +1,102 @@
+#include "record/raw_files.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Calls `use(file name, list)` for each list.
+template <class AnyRaw, class Use>
+void for_each_list(AnyRaw& raw, Use use) {
+  use("requests.jsonl", raw.requests);
+  use("tests.jsonl", raw.tests);
+  use("sensors.csv", raw.sensors);
+  use("memory.csv", raw.memory);
+}
+
+template <class T>
+constexpr bool kIsSample = requires(T sample) { sample.at_ns; };
+
+template <class Sample>
+std::string sample_line(const Sample& sample, bool header) {
+  std::string line;
+  for_each_field(sample, [&](std::string_view name, const Count& value) {
+    if (header) line += name;
+    if (!header && value) line += fmt::format_int(*value).c_str();
+    line += ',';
+  });
+  line.back() = '\n';
+  return line;
+}
+
+template <class Sample>
+Sample parse_sample(const std::vector<std::string_view>& header, std::string_view line) {
+  const auto cells = split(line, ',');
+  if (cells.size() != header.size()) refuse("the line has {} cells, not {}", cells.size(), header.size());
+  Sample sample;
+  for_each_field(sample, [&](std::string_view name, auto& field) {
+    const auto column = static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
+    if (column == cells.size() || cells[column].empty()) return;
+    const auto value = to_integer(cells[column]);
+    if (!value) refuse("'{}' must be a whole number", name);
+    field = *value;
+  });
+  return sample;
+}
+
+}  // namespace
+
+void write_raw(const Path& folder, const Raw& raw) {
+  for_each_list(raw, [&]<class Item>(const char* name, const std::deque<Item>& items) {
+    if (items.empty()) return;
+    FileWriter file(folder / name);
+    if constexpr (kIsSample<Item>) {
+      file.write(sample_line(Item{}, true));
+      for (const Item& item : items) file.write(sample_line(item, false));
+    } else {
+      for (const Item& item : items) file.write(dump(encode(item)) + '\n');
+    }
+    file.finish();
+  });
+}
+
+Raw read_raw(const FileLoader& load) {
+  Raw raw;
+  for_each_list(raw, [&]<class Item>(const char* name, std::deque<Item>& items) {
+    const std::string text = load(name).value_or("");
+    const auto lines = split(text, '\n');
+    const auto header = split(trim(lines.front()), ',');
+    for (std::size_t i = kIsSample<Item> ? 1 : 0; i < lines.size(); ++i) {
+      const std::string_view line = trim(lines[i]);
+      if (line.empty()) continue;
+      try {
+        if constexpr (kIsSample<Item>) {
+          items.push_back(parse_sample<Item>(header, line));
+        } else {
+          items.push_back(decode<Item>(try_parse_json(line).value_or(nullptr)));
+        }
+      } catch (const BadInput& error) {
+        refuse("{}:{} is damaged: {}", name, i + 1, error.what());
+      }
+    }
+  });
+  for (const Request& request : raw.requests) {
+    if (request.chunk_ns.size() != request.chunk_characters.size())
+      refuse("requests.jsonl is damaged: uneven chunk lists");
+  }
+  return raw;
+}
+
+const std::vector<std::string>& public_file_names() {
+  static const auto names = [] {
+    Strings list{"run.json"};
+    const Raw raw;
+    for_each_list(raw, [&](const char* name, const auto& /*items*/) { list.emplace_back(name); });
+    return list;
+  }();
+  return names;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,117 @@
+#include "record/redact.hpp"
+
+#include <algorithm>
+
+#include "base/system.hpp"
+
+namespace tokdyno {
+namespace {
+
+// In order: each rule sees what the ones before it left.
+constexpr std::pair<std::string_view, std::string_view> kRedactions[] = {
+    // NOLINT(*-c-arrays)
+    {R"((?i)\b(?:GPU-|MIG-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)", "<uuid>"},
+    {R"(\b(?:sk-[\w-]{8,}|(?:hf|ghp|gsk)_[A-Za-z0-9]{16,}))", "<key>"},
+    {R"((?i)\b(bearer\s+|(?:api[-_ ]?key|[a-z]+[-_]token|secret|password|serial(?:[-_ ]?number)?)["']?\s*[=:]\s*["']?)[^\s"',]+)",
+     "$1<key>"},
+    {R"(\b(https?|wss?|tcp|ssh)://(?!(?:localhost|127\.0\.0\.1|huggingface\.co)[:/])[^\s/"']+)", "$1://<host>"},
+    {R"([\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+)", "<address>"},
+    {R"((?<![\w.])(?!127\.0\.0\.1\b|0\.0\.0\.0\b)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d))", "<address>"},
+    {R"((?i)(?<![\w:])(?:(?:[0-9a-f]{1,4}:){5,7}[0-9a-f]{1,4}|(?:[0-9a-f]{1,4}:){1,6}(?::[0-9a-f]{1,4}){1,6})(?![\w:]))",
+     "<address>"},
+    {R"((?i)(?<![\w.-])[\w-]+(?:\.[\w-]+){0,8}\.(?:local|lan|internal|home|corp|ts\.net)(?![\w-]|\.\w))", "<host>"},
+    // A home folder ends in its owner's name, so it goes whole. Other paths keep their last part.
+    {R"((?<![\w.>])(?:/home|/Users|[A-Za-z]:[\\/]+Users)[\\/]+(?:[^\\/"'\n:,]{1,64}(?=[\\/])|[^\\/\s"':,]+))", "~"},
+    {R"((?<![\w.>/<-])(?<!:(?=//))(?:file://|~|\.\.?|[A-Za-z]:|\\)?[\\/](?!v1/|api/)(?:[^\\/"'\s:,=]+(?: [^\\/"'\s:,=-][^\\/"'\s:,=]*){0,3}[\\/]+)+)",
+     ""},
+    {R"((?<![\w])~[\\/])", ""},
+};
+
+// These also name engines, models and plain words, and tell nothing of a person.
+bool is_generic_name(const std::string& name) {
+  return name.size() < 2 || name == "localhost" || name == "127.0.0.1" || name == "::1";
+}
+
+}  // namespace
+
+Redactor::Redactor(Strings secrets, Strings names) : secrets_(std::move(secrets)) {
+  std::erase_if(secrets_, [](const std::string& secret) { return secret.size() < 4; });
+  const auto literal = [](const std::string& text) { return "\\Q" + replace_all(text, "\\E", "\\E\\\\E\\Q") + "\\E"; };
+  if (const std::string home = home_folder(); home.size() > 1) rules_.emplace_back(literal(home) + R"((?![\w-]))", "~");
+  for (const auto& [expression, format] : kRedactions) rules_.emplace_back(expression, format);
+  for (const Strings& more : {host_names(), user_names()}) names.insert(names.end(), more.begin(), more.end());
+  std::erase_if(names, is_generic_name);
+  for (const std::string& name : names) {
+    rules_.emplace_back("(?i)(?<![a-z0-9<])" + literal(name) + "(?![a-z0-9>])", "<name>");
+  }
+}
+
+std::string Redactor::clean(std::string text) const {
+  if (text.empty()) return text;
+  for (const std::string& secret : secrets_) text = replace_all(std::move(text), secret, "<key>");
+  // A text that is one path, spaces and all.
+  if (text.starts_with('/') && is_folder(Path(text).parent_path()) && Path(text) != home_folder()) {
+    text = Path(text).parent_path() == "/home" ? "~" : Path(text).filename().string();
+  }
+  for (const auto& [pattern, format] : rules_) text = pattern.replace(text, format);
+  return text;
+}
+
+template <class T>
+void Redactor::clean_all(T& value) const {
+  if constexpr (std::is_same_v<T, std::string>) {
+    value = clean(std::move(value));
+  } else if constexpr (kIsA<T, std::optional>) {
+    if (value) clean_all(*value);
+  } else if constexpr (std::is_same_v<T, Strings>) {
+    // In a command, the word after --api-key is a secret too.
+    for (std::size_t i = value.size(); i-- > 0;) {
+      const bool follows_flag = i > 0 && value[i - 1].starts_with("--") && names_a_secret(value[i - 1]);
+      value[i] = follows_flag && !value[i].starts_with("--") ? "<key>" : clean(value[i]);
+    }
+  } else if constexpr (kIsA<T, std::map>) {
+    T cleaned;
+    for (auto& [name, text] : value) cleaned[clean(name)] = names_a_secret(name) ? "<key>" : clean(text);
+    value = std::move(cleaned);
+  } else if constexpr (std::is_same_v<T, json::object>) {
+    for (auto& field : value) {
+      if (field.value().is_string() && names_a_secret(field.key())) field.value() = "<key>";
+      clean_all(field.value());
+    }
+  } else if constexpr (std::is_same_v<T, json::value>) {
+    if (value.is_string()) value = json::string(clean(std::string(value.get_string())));
+    if (value.is_object()) clean_all(value.get_object());
+    if (value.is_array()) std::ranges::for_each(value.get_array(), [&](json::value& item) { clean_all(item); });
+  } else if constexpr (boost::describe::has_describe_members<T>::value) {
+    for_each_field(value, [&](std::string_view /*name*/, auto& field) { clean_all(field); });
+  }
+}
+
+void Redactor::clean(Run& run, Raw& raw) const {
+  // The engine's name is ours, and must survive a machine that is called "ollama".
+  const std::string engine = std::exchange(run.server.engine, {});
+  clean_all(run.server);
+  run.server.engine = engine;
+  clean_all(run.launch);
+  clean_all(run.abandoned_for);
+  clean_all(run.departures);
+  for (const char* foreign : {"extra_body", "source"}) {
+    if (json::value* value = run.settings.if_contains(foreign)) clean_all(*value);
+  }
+  std::map<std::string, std::string> seen;  // a thousand streams fail alike
+  for (Request& request : raw.requests) {
+    for (std::string* text : {&request.error, &request.sample, &request.finish_reason}) {
+      const auto [known, fresh] = seen.try_emplace(*text);
+      if (fresh) known->second = clean(*text);
+      *text = known->second;
+    }
+  }
+}
+
+bool names_a_secret(std::string_view name) {
+  const std::string word = "_" + replace_all(lower(name), "-", "_");
+  return std::ranges::any_of(std::array{"_key", "_apikey", "_token", "_secret", "_password", "_authorization"},
+                             [&](const char* ending) { return word.ends_with(ending); });
+}
+
+}  // namespace tokdyno

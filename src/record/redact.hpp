@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/pattern.hpp"
+#include "record/run.hpp"
+
+namespace tokdyno {
+
+// Removes what must not be published from text that came from outside tokdyno: folders, user and host names,
+// addresses, keys and UUIDs.
+class Redactor {
+ public:
+  // `secrets` go wherever they occur. `names` go where they stand as a word, as do this machine's and its user's.
+  Redactor(Strings secrets, Strings names);
+
+  [[nodiscard]] std::string clean(std::string text) const;
+  void clean(Run& run, Raw& raw) const;
+
+ private:
+  template <class T>
+  void clean_all(T& value) const;
+
+  Strings secrets_;
+  std::vector<std::pair<Pattern, std::string>> rules_;
+};
+
+// Whether a variable, flag or field of this name holds a secret.
+bool names_a_secret(std::string_view name);
+
+}  // namespace tokdyno

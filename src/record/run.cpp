@@ -1,0 +1,40 @@
+#include "record/run.hpp"
+
+#include "base/hash.hpp"
+#include "base/system.hpp"
+
+namespace tokdyno {
+
+json::value run_to_json(const Run& run) { return encode(run); }
+
+Run run_from_json(const json::value& source) {
+  const auto format = integer_at(source, "format");
+  if (!format) refuse("it is not a run record");
+  if (*format > kRunFormat) refuse("it has format {}, from a newer tokdyno. Upgrade to read it", *format);
+  return decode<Run>(source);
+}
+
+std::string format_started(Nanos wall) {
+  return fmt::format("{}.{:03}Z", format_utc(wall, "%Y-%m-%dT%H:%M:%S"), wall / kMillisecond % 1000);
+}
+
+Run new_run(std::string kind) {
+  const Nanos time = wall_now();
+  return {.id = format_utc(time, "%Y%m%d-%H%M%S-") + random_hex(6),
+          .kind = std::move(kind),
+          .started = format_started(time),
+          .tool_version = std::string(tool_version())};
+}
+
+void seal_protocol(Run& run) {
+  if (!run.departures.empty()) run.protocol += "+" + short_hash(dump(run.settings)).substr(0, 8);
+}
+
+MaybeText pool_key(const Run& run) {
+  if (!run.config_hash || !run.engine_build || !run.machine) return std::nullopt;
+  return fmt::format("{}\n{}\n{}\n{}", run.protocol, *run.config_hash, *run.engine_build, *run.machine);
+}
+
+std::string title_of(const Run& run) { return run.launch ? run.launch->config : run.server.model; }
+
+}  // namespace tokdyno

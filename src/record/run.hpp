@@ -1,0 +1,140 @@
+#pragma once
+
+// run.json: the conditions of a run, and the figures derived from its raw data.
+
+#include "base/text.hpp"
+#include "record/hardware.hpp"
+
+namespace tokdyno {
+
+inline constexpr int kRunFormat = 1;
+
+BOOST_DEFINE_ENUM_CLASS(Status, valid, invalid, interrupted)
+BOOST_DEFINE_ENUM_CLASS(Verdict, pass, warn, fail, unknown)
+
+struct Check {
+  std::string name;
+  Verdict result = Verdict::unknown;
+  std::string detail;
+};
+BOOST_DESCRIBE_STRUCT(Check, (), (name, result, detail))
+
+// What the server says of itself and of the model.
+struct ServerInfo {
+  std::string engine;
+  MaybeText version;
+  MaybeText behind;  // a router or proxy
+  bool local = false;
+  std::string model;
+  MaybeText quantisation;
+  MaybeText digest;
+  Count model_bytes;
+  Count model_gpu_bytes;  // how much of model_bytes is on a GPU
+  Count context;          // of one slot
+  Count slots;
+  std::optional<bool> speculative;
+  json::object sampling;  // for a request that sets none
+  bool cache_switch = false;
+  bool refuses_long_prompts = false;
+  bool preallocates_memory = false;
+  Strings refused_fields;  // left out of our requests, since it would not take them
+};
+BOOST_DESCRIBE_STRUCT(ServerInfo, (),
+                      (engine, version, behind, local, model, quantisation, digest, model_bytes, model_gpu_bytes,
+                       context, slots, speculative, sampling, cache_switch, refuses_long_prompts, preallocates_memory,
+                       refused_fields))
+
+// How tokdyno started the engine.
+struct Launch {
+  std::string config;
+  json::object settings;
+  Strings command;
+  std::map<std::string, std::string> env;
+  Strings cleared_env;
+  std::map<std::string, std::string> files;  // name -> SHA-256
+  MaybeText backend;
+  MaybeText image_digest;
+  MaybeText scripts_commit;
+  MaybeText scripts_patch_sha256;
+  Figure load_s;
+  bool gpu_asked = false;
+  bool cpu_only_build = false;
+  MaybeText kept_on_cpu;  // what the settings leave there
+  Strings read_back;      // settings that the engine confirmed
+  Strings mismatches;
+  Strings untranslated;  // settings that llama-bench has no flag for
+  Strings start_warnings;
+};
+BOOST_DESCRIBE_STRUCT(Launch, (),
+                      (config, settings, command, env, cleared_env, files, backend, image_digest, scripts_commit,
+                       scripts_patch_sha256, load_s, gpu_asked, cpu_only_build, kept_on_cpu, read_back, mismatches,
+                       untranslated, start_warnings))
+
+// Over the timed windows, for the GPUs in use.
+struct Telemetry {
+  std::int64_t interval_ms = 0;
+  Strings gpus_used;
+  Count peak_vram_bytes;
+  bool vram_preallocated = false;
+  Count peak_gtt_bytes;
+  Count max_temperature_c;
+  Count min_clock_mhz;
+  Count max_clock_mhz;
+  Count max_memory_clock_mhz;
+  Figure max_power_w;
+  Count throttle_bits;  // every bit seen, harmless ones too
+  Count throttled_samples;
+  Count peak_heap_bytes;
+  Count peak_mapped_bytes;
+};
+BOOST_DESCRIBE_STRUCT(Telemetry, (),
+                      (interval_ms, gpus_used, peak_vram_bytes, vram_preallocated, peak_gtt_bytes, max_temperature_c,
+                       min_clock_mhz, max_clock_mhz, max_memory_clock_mhz, max_power_w, throttle_bits,
+                       throttled_samples, peak_heap_bytes, peak_mapped_bytes))
+
+struct Run {
+  int format = kRunFormat;
+  std::string id;
+  std::string kind;
+  Status status = Status::invalid;
+  std::optional<bool> throttled;
+  std::string started;
+  Figure duration_s;
+  std::string tool_version;
+  std::string protocol;
+  Strings departures;  // from the standard protocol
+  MaybeText config_hash;
+  MaybeText engine_build;
+  MaybeText machine;
+  Strings tags;  // shown wherever the run is
+  std::vector<Check> checks;
+  json::array results;                         // rows of the kind's own type: see analysis/
+  std::map<std::string, std::string> unknown;  // why a figure is null
+  MaybeText interrupted_by;
+  MaybeText abandoned_for;  // a fault that ended the run early
+  json::object settings;    // the protocol's
+  ServerInfo server;
+  std::optional<Launch> launch;
+  std::optional<Hardware> hardware;
+  std::vector<SensorInfo> sensors;
+  std::optional<Telemetry> telemetry;
+};
+BOOST_DESCRIBE_STRUCT(Run, (),
+                      (format, id, kind, status, throttled, started, duration_s, tool_version, protocol, departures,
+                       config_hash, engine_build, machine, tags, checks, results, unknown, interrupted_by,
+                       abandoned_for, settings, server, launch, hardware, sensors, telemetry))
+
+json::value run_to_json(const Run& run);
+Run run_from_json(const json::value& source);
+
+// A run of `kind` that starts now.
+Run new_run(std::string kind);
+std::string format_started(Nanos wall);
+// Gives a protocol with departures a suffix made from its settings, so that it pools only with its like.
+void seal_protocol(Run& run);
+// Runs pool only where this is equal. A run against a URL has none.
+MaybeText pool_key(const Run& run);
+// The config's name, else the model's.
+std::string title_of(const Run& run);
+
+}  // namespace tokdyno

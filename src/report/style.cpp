@@ -1,0 +1,45 @@
+#include "report/style.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "base/console.hpp"
+#include "report/table.hpp"
+
+namespace tokdyno {
+
+std::string styled(std::string_view text, Style style) {
+  constexpr std::array kCodes{"1", "2", "1;32", "1;33", "1;31"};
+  static const bool colour = output_has_colour();
+  return colour ? fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<std::size_t>(style)], text) : std::string(text);
+}
+
+std::string paragraph(std::string_view lead, std::size_t lead_width, std::string_view text) {
+  const std::size_t width = std::min<std::size_t>(output_width(), 110);
+  const std::string indent = "\n" + std::string(lead_width, ' ');
+  std::string out(lead);
+  bool first_line = true;
+  for (const auto line : split(text, '\n')) {
+    if (!std::exchange(first_line, false)) out += indent;
+    std::size_t column = lead_width;
+    const std::string clean = printable(line);
+    for (const auto word : words_of(clean)) {
+      const auto length = static_cast<std::size_t>(count_characters(word));
+      const bool full = width > 0 && column + 1 + length > width;
+      if (column > lead_width) out += full ? indent : " ";
+      column = (full || column == lead_width ? lead_width : column + 1) + length;
+      out += word;
+    }
+  }
+  return out + '\n';
+}
+
+std::string format_figure(const Figure& value) {
+  if (!value) return std::string(kUnknownCell);
+  const double size = std::abs(*value);
+  if (size != 0 && size < 1)
+    return fmt::format("{:.{}f}", *value, std::min(9, 2 - static_cast<int>(std::floor(std::log10(size)))));
+  return fmt::format("{:.{}f}", *value, size >= 999.95 || size == 0 ? 0 : size >= 9.995 ? 1 : 2);
+}
+
+}  // namespace tokdyno

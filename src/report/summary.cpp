@@ -1,0 +1,201 @@
+#include "report/summary.hpp"
+
+#include <algorithm>
+
+#include "analysis/stats.hpp"
+#include "report/metrics.hpp"
+#include "report/style.hpp"
+
+namespace tokdyno {
+namespace {
+
+std::string machine_of(const Run& run) {
+  if (!run.hardware) return run.kind == "import" ? "imported" : "remote server";
+  const bool all = !run.telemetry || run.telemetry->gpus_used.empty();
+  std::map<std::string, int> cards;
+  Strings unused = all ? Strings() : run.telemetry->gpus_used;
+  for (const Gpu& gpu : run.hardware->gpus) {
+    const auto used = std::ranges::find(unused, gpu.model);
+    if (all || used != unused.end()) ++cards[describe_gpu(gpu)];
+    if (used != unused.end()) unused.erase(used);
+  }
+  Strings parts;
+  for (const auto& [card, count] : cards) parts.push_back(count > 1 ? fmt::format("{} × {}", count, card) : card);
+  return parts.empty() ? fmt::format("{}, {}", run.hardware->cpu, counted(run.hardware->cores, "core"))
+                       : join(parts, " + ");
+}
+
+bool passed(const Run& run, std::string_view name) {
+  const auto check = std::ranges::find(run.checks, name, &Check::name);
+  return check != run.checks.end() && check->result == Verdict::pass;
+}
+
+std::string verdict_line(const Run& run) {
+  std::int64_t requests = 0;
+  std::int64_t ok = 0;
+  for (const json::value& row : run.results) {
+    requests += integer_at(row, "requests").value_or(0);
+    ok += integer_at(row, "ok").value_or(0);
+  }
+  Strings facts{requests > 0 ? fmt::format("{}/{} requests", ok, requests) : counted(std::ssize(run.results), "test")};
+  if (run.kind == "chat" && requests == 0) facts = {"no timed request"};
+  if (run.status == Status::valid && integer_at(run.settings, "warmup_rounds") > 0) facts.emplace_back("warmed");
+  if (passed(run, "cold_cache") && run.kind != "depth") facts.emplace_back("no cache hits");
+  if (passed(run, "sole_client")) facts.emplace_back("no other client");
+  if (run.throttled == false) facts.emplace_back("not throttled");
+  const std::string word = run.status == Status::valid     ? styled("VALID", Style::good)
+                           : run.status == Status::invalid ? styled("INVALID", Style::bad)
+                                                           : styled("INTERRUPTED", Style::warning);
+  const std::string tags =
+      run.tags.empty() ? "" : "  " + styled(printable("[" + join(run.tags, ", ") + "]"), Style::warning);
+  return fmt::format("{}  {}{}\n", word, join(facts, ", "), tags);
+}
+
+Table kinds_table(const Run& run) {
+  const json::value results = run.results;
+  Table table{.header = {"Decode by prompt, tok/s", "default sampling", "greedy", "accepted per step"}};
+  for (std::size_t i = 0; i < list_at(results, "0.by_kind").size(); ++i) {
+    const auto figure = [&](int pass, const char* field) {
+      return format_figure(number_at(results, fmt::format("{}.by_kind.{}.{}", pass, i, field)));
+    };
+    table.rows.push_back({"  " + std::string(text_at(results, fmt::format("0.by_kind.{}.name", i))),
+                          figure(0, "decode_tok_s"), figure(1, "decode_tok_s"), figure(0, "accepted_per_step")});
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+std::string render_check(const Check& check, bool with_name) {
+  constexpr std::array kWords{"pass", "Warning:", "FAILED:", "Unknown:"};
+  constexpr std::array kStyles{Style::good, Style::warning, Style::bad, Style::faint};
+  const auto index = static_cast<std::size_t>(check.result);
+  if (!with_name)
+    return paragraph(styled(kWords[index], kStyles[index]) + " ", std::strlen(kWords[index]) + 1, check.detail);
+  return paragraph(fmt::format("  {} {:<14} ", styled(fmt::format("{:<7}", name_of(check.result)), kStyles[index]),
+                               printable(check.name)),
+                   25, check.detail);
+}
+
+std::string render_fields(const std::string& title, const json::object& fields) {
+  std::string out;
+  for (const auto& [key, value] : fields) {
+    const bool empty =
+        value.is_null() || (value.is_structured() && list_at(value, "").empty() && object_at(value, "").empty());
+    if (empty) continue;
+    const Count bytes = key.ends_with("_bytes") ? integer_at(value, "") : std::nullopt;
+    const std::string text = bytes              ? format_bytes(*bytes)
+                             : key == "command" ? shell_line(decode<Strings>(value))
+                                                : plain_text(value);
+    out += fmt::format("  {:<22} {}\n", printable(key), printable(text));
+  }
+  return out.empty() ? "" : fmt::format("\n{}\n{}", styled(title, Style::bold), out);
+}
+
+std::string render_figures(const Run& run) {
+  std::string out = styled(printable(heading_of(run)), Style::bold) + '\n' + verdict_line(run);
+  for (const Check& check : run.checks) {
+    if (check.result == Verdict::fail) out += render_check(check, false);
+  }
+  for (const Table& table : tables_of(run)) out += '\n' + table.plain();
+  const Strings notes = notes_of(run);
+  if (!notes.empty()) out += '\n';
+  for (const std::string& note : notes) out += paragraph("", 0, note);
+  return out;
+}
+
+}  // namespace
+
+std::string describe_gpu(const Gpu& gpu) {
+  std::string text = gpu.model;
+  if (gpu.memory_bytes)
+    text += fmt::format(", {}{}", format_bytes(*gpu.memory_bytes), gpu.unified_memory ? " unified" : "");
+  if (gpu.power_limit_w) text += fmt::format(", {:.0f} W limit", *gpu.power_limit_w);
+  return text;
+}
+
+std::string heading_of(const Run& run) {
+  std::string model = title_of(run);
+  if (const MaybeText& type = run.server.quantisation; type && !contains(lower(model), lower(*type)))
+    model += " " + *type;
+  std::string engine =
+      run.engine_build.value_or(run.server.engine == "openai" ? "OpenAI-compatible server" : run.server.engine);
+  if (run.server.behind) engine += " behind " + *run.server.behind;
+  if (run.kind == "depth")
+    engine += text_at(run.settings, "via") == "server" ? ", through the server" : ", by llama-bench";
+  return fmt::format("{} · {} · {}", model, engine, machine_of(run));
+}
+
+std::string status_with_tags(const Run& run) {
+  Strings parts = run.tags;
+  parts.emplace(parts.begin(), name_of(run.status));
+  return join(parts, ", ");
+}
+
+std::vector<Table> tables_of(const Run& run) {
+  const Table figures = figures_table(run);
+  if (figures.header.size() == 1) return {};
+  if (run.kind != "chat") return {figures};
+  const Table kinds = kinds_table(run);
+  if (kinds.rows.size() < 2 || kinds.header.size() == 1) return {figures.transposed()};
+  return {figures.transposed(), kinds};
+}
+
+Strings notes_of(const Run& run) {
+  Strings notes;
+  if (run.status != Status::valid && !tables_of(run).empty())
+    notes.emplace_back("These figures are no result: they feed no headline or ranking.");
+  if (const auto& seen = run.telemetry) {
+    Strings memory;
+    if (seen->peak_vram_bytes)
+      memory.push_back("VRAM " + format_bytes(*seen->peak_vram_bytes) +
+                       (seen->vram_preallocated ? " (preallocated)" : ""));
+    if (seen->peak_gtt_bytes) memory.push_back("GTT " + format_bytes(*seen->peak_gtt_bytes));
+    if (seen->peak_heap_bytes) memory.push_back("engine heap " + format_bytes(*seen->peak_heap_bytes));
+    if (seen->peak_mapped_bytes) memory.push_back("mapped files " + format_bytes(*seen->peak_mapped_bytes));
+    if (!memory.empty())
+      notes.push_back(fmt::format("Peak memory: {} (sampled every {} ms)", join(memory, ", "), seen->interval_ms));
+  }
+  for (const auto& [figure, reason] : run.unknown) {
+    if (figure == "throttled" || figure == "peak_vram_bytes") continue;
+    const std::string name = figure == "power_w" ? "GPU power" : figure == "cpu_power_w" ? "CPU power" : figure;
+    if (figure != "cpu_power_w" || run.hardware) notes.push_back(fmt::format("{} not measured: {}", name, reason));
+  }
+  if (!run.departures.empty())
+    notes.push_back(
+        fmt::format("Not the standard protocol ({}), so never pooled with standard runs", join(run.departures, "; ")));
+  return notes;
+}
+
+std::string render_summary(const Run& run) {
+  std::string attention;
+  for (const Check& check : run.checks) {
+    // An unknown is worth a line only where it bears on the figures, and the run is otherwise good.
+    const bool doubt = check.result == Verdict::unknown && run.status == Status::valid &&
+                       (check.name == "cold_cache" || check.name == "sole_client");
+    if (check.result == Verdict::warn || doubt) attention += render_check(check, false);
+  }
+  return render_figures(run) + (attention.empty() ? "" : "\n" + attention);
+}
+
+std::string render_details(const Run& run) {
+  std::string out = render_figures(run);
+  if (!run.checks.empty()) out += "\n" + styled("Checks", Style::bold) + "\n";
+  for (const Check& check : run.checks) out += render_check(check, true);
+  const json::value all = run_to_json(run);
+  json::object identity;
+  for (const char* key : {"id", "kind", "started", "duration_s", "interrupted_by", "protocol", "config_hash",
+                          "engine_build", "machine", "tool_version"}) {
+    identity[key] = at(all, key);
+  }
+  out += render_fields("Run", identity);
+  for (const auto& [title, key] : {std::pair{"Protocol", "settings"},
+                                   {"Server", "server"},
+                                   {"Launch", "launch"},
+                                   {"Hardware", "hardware"},
+                                   {"Telemetry", "telemetry"}}) {
+    out += render_fields(title, object_at(all, key));
+  }
+  return out;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/text.hpp"
+
+namespace tokdyno {
+
+// Cells may hold any text: each rendering keeps it text.
+struct Table {
+  Strings header;
+  std::vector<Strings> rows;
+  std::size_t text_columns = 1;  // these come first and align left; the rest are figures and align right
+
+  [[nodiscard]] Table transposed() const;
+  // Drops the figure columns in which every cell is unknown.
+  void drop_empty_columns();
+
+  [[nodiscard]] std::string plain() const;
+  [[nodiscard]] std::string markdown() const;
+};
+
+// Stands for a figure that was not measured.
+inline constexpr std::string_view kUnknownCell = "–";
+
+std::string markdown_text(std::string_view text);
+// A spreadsheet would run a text that starts like a formula, so such a text gets an apostrophe in front.
+std::string csv_text(std::string_view text);
+
+}  // namespace tokdyno

@@ -1,0 +1,210 @@
+#include "workflow/batch.hpp"
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/hash.hpp"
+#include "base/interrupt.hpp"
+#include "report/metrics.hpp"
+#include "report/summary.hpp"
+
+namespace tokdyno {
+namespace {
+
+// One run of a config.
+struct Part {
+  std::string_view benchmark;
+  std::string_view protocol;
+  bool (*applies)(const Target&);
+  Outcome (*measure)(Guard&, const Target&, const BatchOptions&);
+};
+
+bool always(const Target& /*target*/) { return true; }
+
+constexpr std::array kParts{
+    Part{"chat", "chat/", always,
+         [](Guard& guard, const Target& target, const BatchOptions& batch) {
+           return measure_chat(guard, target, batch.chat);
+         }},
+    Part{"depth", "depth-llama-bench/", has_llama_bench,
+         [](Guard& guard, const Target& target, const BatchOptions& batch) {
+           return measure_bench_ladder(guard, target, batch.depth);
+         }},
+    Part{"depth", "depth-server/", always,
+         [](Guard& guard, const Target& target, const BatchOptions& batch) {
+           return measure_served_ladder(guard, target, batch.depth);
+         }},
+};
+
+void require_known(const Strings& benchmarks, const std::string& place) {
+  Strings known;
+  for (const Part& part : kParts) {
+    if (known.empty() || known.back() != part.benchmark) known.emplace_back(part.benchmark);
+  }
+  for (const std::string& name : benchmarks) {
+    if (std::ranges::count(known, name) == 0)
+      refuse("{}: unknown benchmark '{}'.{} There are: {}.", place, name, suggestion(name, known), join(known, ", "));
+  }
+}
+
+struct Step {
+  std::size_t config;
+  const Part* part;
+};
+
+// When an unfinished batch began. It is removed when the batch ends.
+class Journal {
+ public:
+  Journal(const Lab& lab, const std::string& batch, bool fresh)
+      : file_(lab.work_folder() / ("batch-" + short_hash(batch))) {
+    if (!fresh) began_ = trim(read_if_present(file_).value_or(""));
+    if (began_.empty()) write_atomically(file_, began_ = format_started(wall_now()));
+  }
+
+  // The lab itself says what is done, so a kill between storing a run and noting it loses nothing.
+  [[nodiscard]] bool holds(const Run& run) const { return run.started >= began_ && run.status != Status::interrupted; }
+  void close() const { fs::remove(file_); }
+
+ private:
+  Path file_;
+  std::string began_;
+};
+
+class Batch {
+ public:
+  Batch(Guard& guard, const BatchOptions& options) : guard_(guard), options_(options) {}
+
+  std::vector<ConfigResult> results;
+
+  // Every config is read before any is run, so that a typo shows now and not in the small hours.
+  void add(const std::string& typed, bool alone) {
+    ConfigResult& result = results.emplace_back(ConfigResult{.name = Path(typed).stem()});
+    Target& target = targets_.emplace_back();
+    try {
+      if (!config_file(typed, guard_.lab) && !typed.ends_with(".gguf"))
+        refuse("'{}' is not a config. `tokdyno init` writes one.", excerpt(typed));
+      target = guard_.resolve(typed, {.context = kDefaultContext});
+      require_known(target.config->benchmarks, target.config->source.place("benchmarks"));
+    } catch (const BadInput& error) {
+      if (alone) throw;
+      say(fmt::format("Skipping {}: {}", result.name, error.what()));
+      result.errors.emplace_back(error.what());
+      return;
+    }
+    result.name = target.config->name;
+    const Strings& wanted = options_.only.empty() ? target.config->benchmarks : options_.only;
+    for (const Part& part : kParts) {
+      if (std::ranges::count(wanted, part.benchmark) > 0 && part.applies(target))
+        steps_.push_back({results.size() - 1, &part});
+    }
+  }
+
+  void run() {
+    if (steps_.empty()) refuse("there is nothing to run");
+    const Journal journal(guard_.lab, identity(), options_.fresh);
+    const std::size_t planned = steps_.size();
+    recall(journal);
+    if (steps_.size() < planned)
+      say(fmt::format("Resuming: {} of {} runs are done. --fresh starts again.", planned - steps_.size(), planned));
+    try {
+      for (std::size_t i = 0; i < steps_.size(); ++i) {
+        throw_if_interrupted();
+        say(fmt::format("\n[{}/{}] {}: {}. {}", i + 1, steps_.size(), results[steps_[i].config].name,
+                        steps_[i].part->benchmark, time_left(i)));
+        if (!take(steps_[i])) throw_if_interrupted();
+      }
+      journal.close();
+    } catch (const Interrupted&) {
+      say("Stopped. The same command goes on from here.");
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string identity() const {
+    const Options& shared = guard_.options;
+    json::array parts{encode(shared.max_tokens),     encode(shared.warmup), shared.extra_body,     options_.chat.quick,
+                      encode(options_.depth.depths), options_.depth.repeat, options_.depth.pause_s};
+    for (const Step& step : steps_)
+      parts.emplace_back(targets_[step.config].lock.hash + std::string(step.part->protocol));
+    return dump(parts);
+  }
+
+  void recall(const Journal& journal) {
+    guard_.lab.for_each_run([&](Run&& run) {
+      const auto step = std::ranges::find_if(steps_, [&](const Step& candidate) {
+        return run.config_hash == targets_[candidate.config].lock.hash &&
+               run.protocol.starts_with(candidate.part->protocol);
+      });
+      note_duration(run);
+      if (step == steps_.end() || !journal.holds(run)) return;
+      results[step->config].runs.push_back(std::move(run));
+      steps_.erase(step);
+    });
+  }
+
+  void note_duration(const Run& run) {
+    const auto* part =
+        std::ranges::find_if(kParts, [&](const Part& known) { return run.protocol.starts_with(known.protocol); });
+    const bool same_work = run.departures.empty() == is_standard();
+    if (part == kParts.end() || run.status != Status::valid || !run.duration_s || !run.config_hash || !same_work)
+      return;
+    seconds_[{*run.config_hash, part}] = seconds_[{"", part}] = *run.duration_s;
+  }
+
+  [[nodiscard]] bool is_standard() const {
+    const DepthOptions standard;
+    return !guard_.options.max_tokens && !guard_.options.warmup && !options_.chat.quick &&
+           options_.depth.repeat == standard.repeat && options_.depth.pause_s == standard.pause_s;
+  }
+
+  // By this config's last such run, else any config's, else any run at all.
+  [[nodiscard]] std::string time_left(std::size_t from) const {
+    const Figure typical = mean_of(collect(seconds_, [](const auto& known) { return known.second; }));
+    if (!typical)
+      return fmt::format("{} to go; the first tokens will show how long each takes.",
+                         counted(std::ssize(steps_), "run"));
+    double total = 0;
+    for (const Step& step : std::span(steps_).subspan(from)) {
+      auto known = seconds_.find({targets_[step.config].lock.hash, step.part});
+      if (known == seconds_.end()) known = seconds_.find({"", step.part});
+      total += known != seconds_.end() ? known->second : *typical;
+    }
+    return fmt::format("About {} left in all, going by earlier runs.", format_duration(total));
+  }
+
+  // False if it was interrupted.
+  bool take(const Step& step) {
+    ConfigResult& result = results[step.config];
+    try {
+      Outcome outcome = step.part->measure(guard_, targets_[step.config], options_);
+      if (outcome.unsaved) result.errors.push_back("the run was not saved: " + *outcome.unsaved);
+      say(fmt::format("Run {}: {}. {}", outcome.run.id, status_with_tags(outcome.run), headline_of(outcome.run)));
+      note_duration(outcome.run);
+      return result.runs.emplace_back(std::move(outcome.run)).status != Status::interrupted;
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      say(fmt::format("Failed: {}", error.what()));
+      if (std::ranges::count(result.errors, error.what()) == 0) result.errors.emplace_back(error.what());
+      return true;
+    }
+  }
+
+  Guard& guard_;
+  const BatchOptions& options_;
+  std::vector<Target> targets_;
+  std::vector<Step> steps_;
+  std::map<std::pair<std::string, const Part*>, double> seconds_;
+};
+
+}  // namespace
+
+std::vector<ConfigResult> run_batch(Guard& guard, const Strings& configs, const BatchOptions& batch) {
+  require_known(batch.only, "--only");
+  Batch work(guard, batch);
+  for (const std::string& typed : configs) work.add(typed, configs.size() == 1);
+  work.run();
+  return std::move(work.results);
+}
+
+}  // namespace tokdyno
