@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+
+add_executable(unit_tests)
+add_folder(unit_tests unit)
+target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_link_libraries(unit_tests PRIVATE workflow GTest::gmock_main ${RAPIDCHECK})
+
+# Loaded through LD_LIBRARY_PATH, as the real one would be. The old driver lacks the newer functions.
+foreach(driver new old)
+  add_library(fake_nvml_${driver} SHARED fakes/nvml.cpp)
+  target_include_directories(fake_nvml_${driver} PRIVATE ../src)
+  set_target_properties(fake_nvml_${driver} PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fake_nvml/${driver})
+endforeach()
+target_compile_definitions(fake_nvml_old PRIVATE OLD_DRIVER)

@@ -31,7 +31,7 @@ std::optional<bool> was_throttled(const Traces::Trace& trace, Window span, Telem
   bool seen = false;
   Count slowdown_before;
   for (const SensorSample* sample : trace.samples) {
-    if (sample->at_ns < span.start) slowdown_before = sample->slowdown_ns;
+    if (sample->at_ns < span.start && sample->slowdown_ns) slowdown_before = sample->slowdown_ns;
     if (sample->at_ns < span.start || sample->at_ns > span.end) continue;
     throttled |= stuck == 0 && slowdown_before && sample->slowdown_ns > slowdown_before;
     blind |= !sample->throttle_bits;

@@ -40,20 +40,24 @@ Curve curve_of(const Trace& trace, Count SensorSample::* field, double unit) {
   return curve;
 }
 
-Figure counted_joules(const Trace& trace, const Windows& windows) {
+Figure counted_joules(const Trace& trace, const Curve& watts, const Windows& windows) {
   const Count range = trace.info->energy_range_uj;
   Curve curve = curve_of(trace, &SensorSample::energy_uj, 1e-6);
   // A counter that stands still for seconds under load has frozen, for the whole run or from some point on.
   Nanos moved_at = curve.empty() ? 0 : curve.front().at;
   for (std::size_t i = 1; i < curve.size(); ++i) {
     if (curve[i].value != curve[i - 1].value) moved_at = curve[i].at;
-    if (curve[i].at - moved_at > kLongestSampleGap && within(windows, curve[i].at)) return std::nullopt;
+    const bool matters = !windows.empty() && curve[i].at > windows.front().start && moved_at < windows.back().end;
+    if (curve[i].at - moved_at > kLongestSampleGap && matters) return std::nullopt;
   }
   const Figure joules = sum_over(curve, windows, [&](CurvePoint from, CurvePoint to, Nanos start, Nanos end) -> Figure {
     double rise = to.value - from.value;
     if (rise < 0 && !range) return std::nullopt;  // it wrapped or was reset, by an unknown amount
     if (rise < 0) rise += static_cast<double>(*range) * 1e-6;
-    return rise * to_seconds(end - start) / to_seconds(to.at - from.at);
+    // Between two readings of the counter, the power samples say when the energy was spent.
+    const Figure share = divide(integrate(watts, {{start, end}}, kLongestSampleGap),
+                                integrate(watts, {{from.at, to.at}}, kLongestSampleGap));
+    return rise * share.value_or(to_seconds(end - start) / to_seconds(to.at - from.at));
   });
   return joules > 0 ? joules : std::nullopt;
 }
@@ -87,9 +91,10 @@ std::optional<Energy> energy_of(const std::vector<Trace>& traces, const Windows&
                 .integrated_j = 0,
                 .busy_mean_w = 0};
   for (const Trace& trace : traces) {
-    const Figure integrated = integrate(curve_of(trace, &SensorSample::power_mw, 1e-3), windows, kLongestSampleGap);
+    const Curve watts = curve_of(trace, &SensorSample::power_mw, 1e-3);
+    const Figure integrated = integrate(watts, windows, kLongestSampleGap);
     const Figure busy_mean = busy_mean_watts(trace, windows);
-    Figure joules = counted_joules(trace, windows);
+    Figure joules = counted_joules(trace, watts, windows);
     if (!joules && integrated > 0) {
       joules = busy_mean ? *busy_mean * energy.seconds : *integrated;
       energy.method = "integrated";

@@ -18,9 +18,10 @@ namespace {
 
 constexpr int kHeld = 3;
 
-// Ends the process group in $note: politely, and after ten seconds by force.
+// Ends the process group in $note: politely, and after ten seconds by force. A zombie may never be reaped, and holds
+// nothing.
 constexpr std::string_view kEndGroup = R"sh(
-alive() { kill -0 "-$note" 2>/dev/null; }
+alive() { kill -0 "-$note" 2>/dev/null && grep -qs ") [^Z] [0-9]* $note " /proc/[0-9]*/stat; }
 await() { n=0; while alive && [ $n -lt "$1" ]; do sleep 0.05; n=$((n + 1)); done; }
 if alive; then kill -TERM "-$note" 2>/dev/null; await 200; fi
 if alive; then kill -KILL "-$note" 2>/dev/null; await 100; fi

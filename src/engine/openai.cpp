@@ -31,8 +31,6 @@ Event read_openai(const json::value& message, ServerCounts& counts) {
   for (const json::value& call : list_at(delta, "tool_calls")) {
     (event.tool_call += text_at(call, "function.name")) += text_at(call, "function.arguments");
   }
-  // llama-swap reports a model's loading as bare reasoning chunks, which are not the model's.
-  if (event.thinking.starts_with("━━━━━") && at(message, "id").is_null()) event.thinking = {};
 
   const json::value& usage = at(message, "usage");
   const json::value& timings = at(message, "timings");

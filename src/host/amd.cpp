@@ -51,7 +51,7 @@ class AmdGpu final : public Sensor {
     has_baseline = true;  // other users' processes, the desktop's among them, are hidden
   }
 
-  SensorSample read(bool /*full*/) override {
+  SensorSample read(bool /*thorough*/) override {
     const Count power = read_count(hwmon_ / "power1_input");
     return {.at_ns = now(),
             .power_mw = scaled(power ? power : read_count(hwmon_ / "power1_average"), 1000),

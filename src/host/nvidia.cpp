@@ -77,11 +77,11 @@ class NvidiaGpu final : public Sensor {
     gpu = std::move(card);
   }
 
-  SensorSample read(bool full) override {
+  SensorSample read(bool thorough) override {
     SensorSample sample;
-    if (const auto energy = nvml_.get<std::uint64_t>("nvmlDeviceGetTotalEnergyConsumption", device_)) {
-      sample.energy_uj = static_cast<std::int64_t>(*energy) * 1000;
-    }
+    const bool full = thorough || now() >= slow_readings_due_;
+    if (full) slow_readings_due_ = now() + kSecond;
+    if (thorough || now() >= counter_due_) read_counter(sample);
     sample.at_ns = now();
     read_fields(sample, full);
     if (!sample.power_mw) sample.power_mw = count("nvmlDeviceGetPowerUsage");
@@ -137,6 +137,15 @@ class NvidiaGpu final : public Sensor {
     return memory && memory->total > 0 ? memory : std::nullopt;
   }
 
+  // On an H100 this one call keeps a core busy for 4 ms. It is made as often as 0.1% of a core allows, and the power
+  // samples show how the energy was spread in between.
+  void read_counter(SensorSample& sample) {
+    const Nanos before = thread_cpu_time();
+    const auto millijoules = nvml_.get<std::int64_t>("nvmlDeviceGetTotalEnergyConsumption", device_);
+    if (millijoules) sample.energy_uj = *millijoules * 1000;
+    counter_due_ = now() + std::min(4 * kSecond, 1000 * (thread_cpu_time() - before)) - kSampleInterval;
+  }
+
   void read_fields(SensorSample& sample, bool full) const {
     std::array<nvml::Field, 4> fields{};
     for (unsigned i = 0; i < fields.size(); ++i) {
@@ -151,6 +160,8 @@ class NvidiaGpu final : public Sensor {
 
   const Nvml& nvml_;
   nvml::Device device_;
+  Nanos counter_due_ = 0;
+  Nanos slow_readings_due_ = 0;
 };
 
 }  // namespace

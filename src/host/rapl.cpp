@@ -13,7 +13,7 @@ class CpuPackage final : public Sensor {
             .energy_range_uj = read_count(zone / "max_energy_range_uj")};
   }
 
-  SensorSample read(bool /*full*/) override { return {.at_ns = now(), .energy_uj = read_count(counter_)}; }
+  SensorSample read(bool /*thorough*/) override { return {.at_ns = now(), .energy_uj = read_count(counter_)}; }
 
  private:
   Path counter_;

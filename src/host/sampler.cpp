@@ -8,7 +8,6 @@
 namespace tokdyno {
 namespace {
 
-constexpr int kTicksBetweenFullReads = 10;
 constexpr int kLongestTicksBetweenSearches = 300;
 
 // Whether the engine holds the GPU; null where its absence from the list proves nothing.
@@ -60,18 +59,18 @@ void Sampler::run(const std::stop_token& stop) {
       search_gap = std::min(3 * search_gap, kLongestTicksBetweenSearches);
       next_search = tick + search_gap;
     }
-    take_samples(tick % kTicksBetweenFullReads == 0 || stop.stop_requested());
+    take_samples(false);
   }
   cpu_time_ = thread_cpu_time();
 }
 
-void Sampler::take_samples(bool full) {
+void Sampler::take_samples(bool thorough) {
   for (std::size_t i = 0; i < infos_.size(); ++i) {
-    SensorSample& sample = samples_.sensors.emplace_back(sensors_.all[i]->read(full));
+    SensorSample& sample = samples_.sensors.emplace_back(sensors_.all[i]->read(thorough));
     sample.sensor = static_cast<std::int64_t>(i);
     sample.at_ns -= origin_;
     // An idle link slows down to save power.
-    if (full && !infos_[i].pcie && sample.busy_percent >= 50) infos_[i].pcie = sensors_.all[i]->pcie();
+    if (!infos_[i].pcie && sample.busy_percent >= 50) infos_[i].pcie = sensors_.all[i]->pcie();
   }
   samples_.memory.emplace_back(read_memory_use(pids_)).at_ns -= origin_;
 }

@@ -23,7 +23,7 @@ class Sampler {
 
  private:
   void run(const std::stop_token& stop);
-  void take_samples(bool full);
+  void take_samples(bool thorough);
   void find_engine();
 
   Sensors& sensors_;

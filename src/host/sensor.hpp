@@ -24,8 +24,8 @@ class Sensor {
   // Its memory figure includes what no listed process holds: a Windows desktop's share, or the driver's.
   bool has_baseline = false;
 
-  // `full` adds the readings that change slowly and cost more.
-  virtual SensorSample read(bool full) = 0;
+  // A costly reading is left out of most samples, unless they are to be `thorough`.
+  virtual SensorSample read(bool thorough) = 0;
   // Null where they cannot be listed. A source may leave out all but `wanted`, unless that is empty.
   virtual std::optional<std::vector<GpuProcess>> processes(const std::vector<int>& /*wanted*/) { return std::nullopt; }
   virtual MaybeText pcie() { return std::nullopt; }

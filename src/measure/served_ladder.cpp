@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
 #include "measure/depth.hpp"

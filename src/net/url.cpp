@@ -8,6 +8,16 @@
 #include "base/text.hpp"
 
 namespace tokdyno {
+namespace {
+
+// Boost 1.81 wraps 99999 round, and reads "qwen3:4b" as port 4 and the path "b".
+bool has_sound_port(const boost::urls::url_view& url) {
+  const auto port = to_integer(std::string(url.port()));
+  const std::string path(url.encoded_path());
+  return (!url.has_port() || (port >= 1 && port <= 65535)) && (path.empty() || path.starts_with('/'));
+}
+
+}  // namespace
 
 std::string Url::authority() const {
   const std::string name = contains(host, ":") ? "[" + host + "]" : host;
@@ -25,7 +35,7 @@ Url parse_url(std::string_view typed) {
 
   const auto parsed = boost::urls::parse_uri(text);
   if (parsed && parsed->has_userinfo()) refuse("a URL must not hold a password. Put the key in TOKDYNO_API_KEY.");
-  if (!parsed || parsed->host_address().empty() || (parsed->has_port() && parsed->port_number() == 0)) {
+  if (!parsed || parsed->host_address().empty() || !has_sound_port(*parsed)) {
     refuse("'{}' is not a URL. It should look like http://localhost:8080 or http://[::1]:8080.", excerpt(typed));
   }
   if (parsed->has_query()) refuse("a server's URL takes no '?' part. Put a key in TOKDYNO_API_KEY.");

@@ -1,6 +1,7 @@
 #include "report/summary.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/stats.hpp"
 #include "report/metrics.hpp"
@@ -155,7 +156,7 @@ Strings notes_of(const Run& run) {
     if (!memory.empty())
       notes.push_back(fmt::format("Peak memory: {} (sampled every {} ms)", join(memory, ", "), seen->interval_ms));
   }
-  for (const auto& [figure, reason] : run.unknown) {
+  for (const auto& [figure, reason] : run.unknown | std::views::reverse) {
     if (figure == "throttled" || figure == "peak_vram_bytes") continue;
     const std::string name = figure == "power_w" ? "GPU power" : figure == "cpu_power_w" ? "CPU power" : figure;
     if (figure != "cpu_power_w" || run.hardware) notes.push_back(fmt::format("{} not measured: {}", name, reason));

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What the scripts share. Each function installs only what is missing.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+cache=${TOKDYNO_DEV_CACHE:-$PWD/.cache}
+
+need_packages() {
+  local missing=() package sudo=()
+  command -v dpkg-query >/dev/null || return 0 # not Debian or Ubuntu: docs/contributing.md lists what is needed
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_build_packages() {
+  # Debian 12's default Boost is too old; every later system's will do.
+  local boost=(libboost-dev libboost-json-dev libboost-url-dev)
+  if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
+    boost=(libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev)
+  fi
+  need_packages g++ cmake ninja-build ccache libssl-dev libcli11-dev libfmt-dev libtomlplusplus-dev libgtest-dev \
+    libgmock-dev librapidcheck-dev "${boost[@]}"
+}
+
+need_python_tools() {
+  if ! cmp -s scripts/requirements.txt "$cache/python/installed"; then
+    need_packages python3-venv ca-certificates
+    python3 -m venv --clear "$cache/python"
+    "$cache/python/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt >&2
+    cp scripts/requirements.txt "$cache/python/installed"
+  fi
+}
+
+# need_engine SPEC PROGRAM...: takes the programs on PATH, else conda-forge's. Each package gets an environment of its
+# own, since Ollama's and llama.cpp's libraries clash.
+need_engine() {
+  local spec=$1 prefix=$cache/${1%%[ =]*} program
+  shift
+  command -v "$1" >/dev/null && return
+  if [[ ! -e $prefix/installed ]]; then
+    need_python_tools
+    echo "Installing $spec from conda-forge" >&2
+    "$cache/python/bin/python" scripts/conda_install.py "$prefix" "$cache/packages" "$spec"
+    touch "$prefix/installed"
+  fi
+  mkdir -p "$prefix/programs"
+  for program in "$@"; do ln -sf "../bin/$program" "$prefix/programs/"; done
+  export PATH=$PATH:$prefix/programs
+}
+
+need_llama_cpp() { need_engine 'llama.cpp * cpu*' llama-server llama-bench llama-quantize; }
+need_ollama() { need_engine 'ollama * cpu*' ollama; }
+
+need_random_model() {
+  random_model=$cache/models/tiny.gguf
+  [[ -e $random_model ]] && return
+  need_packages python3
+  mkdir -p "$cache/models"
+  python3 scripts/make_tiny_gguf.py "$random_model.part" >/dev/null
+  mv "$random_model.part" "$random_model"
+}

@@ -1,0 +1,172 @@
+"""Real llama.cpp and real Ollama, on the random model."""
+
+import contextlib
+import json
+import os
+import threading
+
+import pytest
+from harness import call, check, failed_checks, names
+
+
+@contextlib.contextmanager
+def intruder(url, body):
+    stop = threading.Event()
+
+    def intrude():
+        while not stop.is_set():
+            call(url, body | {"messages": [{"role": "user", "content": "hello"}]})
+
+    thread = threading.Thread(target=intrude)
+    thread.start()
+    yield
+    stop.set()
+    thread.join()
+
+
+def test_llama_server_by_url(bench, model):
+    run = bench.chat(bench.llama_server("-m", model, "--api-key", "k-123456"), env={"TOKDYNO_API_KEY": "k-123456"})
+    assert run["engine_build"].startswith("llama.cpp b") and run["server"]["model"] == "tiny.gguf"
+    assert run["server"]["sampling"]["min_p"] == 0.05
+    for name in ("cold_cache", "sole_client", "thinking_off"):
+        assert check(run, name)["result"] == "pass"
+    assert "matches the server's tokenizer" in check(run, "prompt_intact")["detail"]
+    assert run["telemetry"]["peak_heap_bytes"] > 1e6
+
+
+def test_llama_server_wants_its_key(bench, model):
+    assert "needs an API key" in bench.refusal("chat", bench.llama_server("-m", model, "--api-key", "k-123456"))
+
+
+@pytest.mark.parametrize("flags", [["--metrics"], [], ["-np", 1]])
+def test_another_client_of_llama_server_is_noticed(bench, model, flags):
+    url = bench.llama_server("-m", model, *flags)
+    with intruder(f"{url}/v1/chat/completions", {"max_tokens": 100}):
+        assert "sole_client" in failed_checks(bench.chat(url, status=1))
+
+
+def test_a_prompt_longer_than_the_context(bench, model):
+    prompts = bench.write("long.txt", "the " * 6000)
+    for url in (bench.llama_server("-m", model), bench.ollama(model, "tiny")[0]):
+        run = bench.chat(url, "--prompts", prompts, status=1)
+        assert "longer context" in check(run, "requests_ok")["detail"]
+
+
+def test_a_model_file_is_launched_with_pinned_settings(bench, model):
+    run = bench.chat(model, env={"LLAMA_ARG_TOP_K": "3", "LLAMA_API_KEY": "unknown-to-us", "GGML_SOMETHING": "1"})
+    command = " ".join(run["launch"]["command"])
+    for pinned in ("-m tiny.gguf", "--fit off", "-np 1", "--cache-ram 0", "-fa on", "-ctk f16", "-ub 512", "-ncmoe 0"):
+        assert pinned in command
+    assert run["launch"]["cleared_env"] == ["LLAMA_API_KEY", "LLAMA_ARG_TOP_K"]
+    assert (run["launch"]["env"], run["server"]["sampling"]["top_k"]) == ({"GGML_SOMETHING": "1"}, 40)
+    assert run["config_hash"] and run["launch"]["load_s"] > 0
+
+
+def test_speculation(bench, model):
+    settings = {"context": 2048, "threads": 1, "draft_model": model, "draft_max": 4, "draft_p_min": 0}
+    run = bench.chat(bench.config(model=model, settings=settings))
+    assert 3 < run["results"][1]["accepted_per_step"] <= 5
+    assert "speculation" in run["launch"]["read_back"]
+
+
+def test_a_router_loads_no_other_model(bench, model):
+    for name in ("one", "two"):
+        (bench.folder / f"{name}.gguf").symlink_to(model)
+    url = bench.llama_server("--models-dir", bench.folder)
+
+    def loaded():
+        return [m["id"] for m in json.loads(call(f"{url}/v1/models"))["data"] if m["status"]["value"] != "unloaded"]
+
+    assert "several models" in bench.refusal("chat", url) and loaded() == []
+    assert bench.chat(url, "--model", "two")["server"]["behind"] == "router"
+    run = bench.chat(url)
+    assert run["server"]["model"] == "two" and loaded() == ["two"]
+    assert check(run, "sole_client")["result"] == "pass"
+
+
+def test_ollama_by_url(bench, model):
+    url, _ = bench.ollama(model, "one", "two")
+    assert "several models" in bench.refusal("chat", url)
+    bench.chat(url + "/v1", "--model", "two")
+    run = bench.chat(url)
+    info = run["server"]
+    assert (info["engine"], info["model"], info["quantisation"], len(info["digest"])) == (
+        "ollama",
+        "two:latest",
+        "F16",
+        64,
+    )
+    assert check(run, "cold_cache")["result"] != "fail" and run["results"][0]["completion_tokens"] == 120
+    with intruder(f"{url}/api/chat", {"model": "two", "options": {"num_predict": 1500}}):
+        assert "sole_client" in failed_checks(bench.json("chat", url, "--quick", status=1))
+
+
+def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
+    settings = {"context": 2048, "threads": 1}
+    _, server = bench.ollama(model, "tag")
+    server.terminate()
+    configs = [
+        bench.config("llama", model=model, settings=settings | {"kv_type_k": "q8_0", "micro_batch": 256}),
+        bench.config("file", engine="ollama", model=model, settings=settings),
+        bench.config("tag", engine="ollama", model="tag", settings=settings, benchmarks=["chat"]),
+    ]
+    runs = bench.json("run", *configs, "--quick", "--depths", "0,1k,4k", "--repeat", 2, "--pause", 0)
+    kinds = [(run["launch"]["config"], run["protocol"].split("/")[0]) for run in runs]
+    assert kinds == [
+        *[("llama", kind) for kind in ("chat", "depth-llama-bench", "depth-server")],
+        *[("file", kind) for kind in ("chat", "depth-server")],
+        ("tag", "chat"),
+    ]
+    assert all(check(run, "settings")["result"] == "pass" for run in runs)
+    assert len({run["config_hash"] for run in runs}) == 3
+    assert runs[0]["engine_build"] == runs[1]["engine_build"] == runs[2]["engine_build"]
+    for ladder in (runs[1], runs[2], runs[4]):
+        assert names(ladder) == ["pp512", "tg128", "pp512 @ d1024", "tg128 @ d1024"]
+        assert ladder["settings"]["skipped_depths"] == [4096]
+    for served in (runs[2], runs[4]):
+        assert served["results"][3]["context_tokens"] == pytest.approx(1024, rel=0.03)
+    for request in bench.requests(runs[2]):
+        if request["row"].startswith("pp512"):
+            assert 480 <= request["server"]["prompt_tokens"] - request["server"]["cached_tokens"] <= 516
+
+    log = (bench.lab / "runs" / runs[1]["id"] / "private/llama-bench.log").read_text()
+    theirs = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
+    assert (theirs[0]["type_k"], theirs[0]["n_ubatch"], int(theirs[0]["flash_attn"])) == ("q8_0", 256, 1)
+    for ours, row in zip(runs[1]["results"], theirs, strict=True):
+        assert ours["tok_s"] == pytest.approx(row["avg_ts"], rel=1e-7)
+        assert ours["tok_s_sd"] == pytest.approx(row["stddev_ts"], rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("engine", "command"),
+    [
+        ("llama.cpp", ["chat", "--quick"]),
+        ("ollama", ["chat", "--quick"]),
+        ("llama.cpp", ["depth", "--via", "llama-bench", "--depths", 0, "--pause", 0]),
+    ],
+)
+def test_a_config_that_asks_for_the_gpu_fails_on_a_cpu_build(bench, model, engine, command):
+    config = bench.config(engine=engine, model=model, settings={"gpu_layers": 99, "context": 1024, "threads": 1})
+    done = bench.start(*command, config, "--json")
+    run = json.loads(done.communicate()[0])
+    if run["launch"]["backend"] not in (None, "CPU") or run["server"]["model_gpu_bytes"]:
+        pytest.skip("this build uses a GPU")
+    assert (done.returncode, failed_checks(run)) == (1, ["placement"])
+
+
+def test_a_setting_that_the_engine_overrides_fails_the_run(bench, model):
+    run = bench.chat(bench.config(model=model, settings={"context": 40000, "threads": 1}), status=1)
+    assert "context is 32768, not 40000" in check(run, "settings")["detail"]
+
+
+def test_a_crash_shows_the_engines_own_words(bench, model):
+    (bench.folder / "cut.gguf").write_bytes(model.read_bytes()[:100_000])
+    assert "corrupted or incomplete" in bench.run("chat", "cut.gguf", status=1).stderr
+
+
+def test_a_real_chat_model(bench):
+    if "TOKDYNO_REAL_MODEL" not in os.environ:
+        pytest.skip("scripts/test --full fetches the real model")
+    for engine in ("llama.cpp", "ollama"):
+        run = bench.chat(os.environ["TOKDYNO_REAL_MODEL"], "--engine", engine)
+        assert "heat" in (bench.lab / "runs" / run["id"] / "private/transcript.jsonl").read_text().split('"answer"')[-1]
