@@ -19,6 +19,8 @@ Count foreign_tokens(const Raw& raw, const Request* first_timed) {
     highest = std::max(highest, Count(*activity->generated_tokens - ours));
   };
   for (const Request& request : raw.requests) {
+    // A model that is loaded anew counts from zero.
+    if (request.before && request.before->resident == false) return std::nullopt;
     note(request.before);
     started |= &request == first_timed;
     const bool reached_the_model = request.fault != Fault::rejected && request.fault != Fault::unreachable;

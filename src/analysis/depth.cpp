@@ -160,13 +160,6 @@ class ServedLadder {
 
 }  // namespace
 
-std::string test_name(std::int64_t prompt_tokens, std::int64_t generated_tokens, std::int64_t depth) {
-  Strings parts;
-  if (prompt_tokens > 0) parts.push_back(fmt::format("pp{}", prompt_tokens));
-  if (generated_tokens > 0) parts.push_back(fmt::format("tg{}", generated_tokens));
-  return join(parts, "+") + (depth > 0 ? fmt::format(" @ d{}", depth) : "");
-}
-
 SpeedFigures speed_figures(std::string name, Values rates) {
   return {std::move(name), mean_of(rates), sd_of(rates), std::move(rates)};
 }

@@ -4,9 +4,6 @@
 
 namespace tokdyno {
 
-// llama-bench's notation: "pp512", "tg128 @ d4096", "pp512+tg128".
-std::string test_name(std::int64_t prompt_tokens, std::int64_t generated_tokens, std::int64_t depth);
-
 struct DepthSettings {
   std::string via;  // "llama-bench" or "server"
   std::int64_t prompt_tokens = 512;

@@ -4,6 +4,9 @@
 
 #include "analysis/chat.hpp"
 #include "analysis/depth.hpp"
+#include "analysis/imports.hpp"
+#include "analysis/latency.hpp"
+#include "analysis/load.hpp"
 
 namespace tokdyno {
 namespace {
@@ -13,7 +16,9 @@ struct Deriver {
   void (*derive)(Run&, const Raw&);
 };
 
-constexpr std::array kDerivers{Deriver{"chat", derive_chat}, Deriver{"depth", derive_depth}};
+constexpr std::array kDerivers{Deriver{"chat", derive_chat}, Deriver{"depth", derive_depth},
+                               Deriver{"latency", derive_latency}, Deriver{"load", derive_load},
+                               Deriver{"import", derive_import}};
 
 }  // namespace
 
@@ -21,6 +26,7 @@ void derive(Run& run, const Raw& raw) {
   const auto* deriver = std::ranges::find(kDerivers, run.kind, &Deriver::kind);
   if (deriver == kDerivers.end()) refuse("this tokdyno does not know runs of kind '{}'", excerpt(run.kind));
   run.results.clear();
+  run.findings.clear();
   run.checks.clear();
   run.tags.clear();
   run.unknown.clear();

@@ -4,8 +4,8 @@
 
 namespace tokdyno {
 
-// Fills in every derived field of the run (results, checks, status, throttled, tags, unknown, telemetry) from its
-// conditions and raw data. It reads nothing else, so anyone can repeat it.
+// Fills in every derived field of the run (results, findings, checks, status, throttled, tags, unknown, telemetry) from
+// its conditions and raw data. It reads nothing else, so anyone can repeat it.
 void derive(Run& run, const Raw& raw);
 
 // Whether the run may feed a headline, a ranking or an allowance.

@@ -87,6 +87,8 @@ void show_progress(std::string line) {
   if (progress_is_live()) progress_line().set(std::move(line));
 }
 
+bool input_is_terminal() { return isatty(STDIN_FILENO) == 1; }
+
 bool progress_is_live() {
   static const bool live = is_terminal(STDERR_FILENO);
   return live;

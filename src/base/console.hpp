@@ -13,6 +13,7 @@ void say(std::string_view message);
 // a slow terminal never holds up the caller.
 void show_progress(std::string line);
 
+bool input_is_terminal();
 bool progress_is_live();
 bool output_has_colour();
 // Where prose wraps; 0 when the output is not a terminal.

@@ -62,10 +62,14 @@ void MeasureFlags::add_to(CLI::App& app) {
 }
 
 void MeasureFlags::add_with_target(CLI::App& app) {
-  app.add_option("target", target, "A URL, a config (.toml) or a model (.gguf); by default, the engine running here")
-      ->type_name("");
+  add_target(app);
   app.add_option("--model", options.model, "The model, where the server has several")->type_name("NAME");
   add_to(app);
+}
+
+void MeasureFlags::add_target(CLI::App& app) {
+  app.add_option("target", target, "A URL, a config (.toml) or a model (.gguf); by default, the engine running here")
+      ->type_name("");
 }
 
 Options MeasureFlags::settle() {
@@ -91,10 +95,10 @@ void DepthFlags::add_to(CLI::App& app) {
       ->check(between(0, 3600));
 }
 
-void print_json(const std::vector<Run>& runs, bool as_list) {
+std::string runs_as_json(const std::vector<Run>& runs, bool as_list) {
   json::array records;
   for (const Run& run : runs) records.push_back(run_to_json(run));
-  print(dump_pretty(as_list || records.size() != 1 ? json::value(std::move(records)) : records.front()));
+  return dump_pretty(as_list || records.size() != 1 ? json::value(std::move(records)) : records.front());
 }
 
 int exit_status_of(const std::vector<Run>& runs) {
@@ -125,13 +129,13 @@ int Reporter::report(const std::vector<std::function<Outcome()>>& measurements) 
     try {
       take(measure());
     } catch (const std::runtime_error& error) {
-      if (runs_.empty()) throw;
+      if (measurements.size() == 1 || (runs_.empty() && (interrupted() || &measure == &measurements.back()))) throw;
       say(fmt::format("tokdyno: {}", error.what()));
       failed_ = true;
     }
     if (interrupted()) break;
   }
-  if (json_) print_json(runs_, several_);
+  if (json_) print(runs_as_json(runs_, several_));
   if (interrupted() && runs_.size() < measurements.size()) return 130;
   return std::max(exit_status_of(runs_), failed_ ? 1 : 0);
 }

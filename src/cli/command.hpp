@@ -11,8 +11,8 @@ namespace tokdyno {
 using Action = std::function<int()>;
 using Definition = Action(CLI::App& app);
 
-Definition define_chat, define_depth, define_run, define_list, define_show, define_init, define_doctor,
-    define_calibrate, define_simulate;
+Definition define_chat, define_depth, define_latency, define_load, define_compare, define_import, define_export,
+    define_verify, define_run, define_list, define_show, define_init, define_doctor, define_calibrate, define_simulate;
 
 // Of every command that uses a lab.
 struct LabFlags {
@@ -29,6 +29,8 @@ class MeasureFlags : public LabFlags {
   Options options;
 
   void add_to(CLI::App& app);
+  void add_target(CLI::App& app);
+  // All of the above, and --model.
   void add_with_target(CLI::App& app);
   // Reads the key and the extra fields, and starts the clock of --max-time.
   Options settle();
@@ -51,7 +53,7 @@ struct DepthFlags {
 CLI::Validator between(double least, double most);
 
 // One run is an object; several are a list.
-void print_json(const std::vector<Run>& runs, bool as_list);
+std::string runs_as_json(const std::vector<Run>& runs, bool as_list);
 int exit_status_of(const std::vector<Run>& runs);
 
 // Prints each run as it ends, so that a later failure loses nothing.

@@ -32,7 +32,7 @@ Action define_run(CLI::App& app) {
       failed |= !result.errors.empty();
     }
     if (flags->json) {
-      print_json(runs, true);
+      print(runs_as_json(runs, true));
     } else {
       print("\n" + render_batch(results));
     }

@@ -113,12 +113,15 @@ LaunchPlan plan_program(const Config& config, const std::string& program) {
     refuse("cannot find {}. Install it and put it on PATH, or give its path as '{}' in a config.", program,
            config.command.empty() ? "binary" : "command");
   }
-  LaunchPlan plan{
-      .command = {.words = {found->string()},
-                  .variables = environment(),
-                  .folder = config.folder,
-                  .stop_script = config.stop},
-      .record = {.config = config.name, .settings = config.settings, .env = config.env, .gpu_asked = config.gpu_asked}};
+  LaunchPlan plan{.command = {.words = {found->string()},
+                              .variables = environment(),
+                              .folder = config.folder,
+                              .stop_script = config.stop},
+                  .record = {.config = config.name,
+                             .settings = config.settings,
+                             .args = config.command.empty() ? config.args : config.command,
+                             .env = config.env,
+                             .gpu_asked = config.gpu_asked}};
   std::erase_if(*plan.command.variables, [&](const auto& variable) {
     const bool cleared = starts_with_any(variable.first, kClearedPrefixes) && variable.first != "OLLAMA_MODELS";
     if (cleared && !variable.first.starts_with("TOKDYNO_")) plan.record.cleared_env.push_back(variable.first);

@@ -61,8 +61,9 @@ class LlamaCpp final : public OpenAiEngine {
   }
 
   std::optional<Activity> activity() override {
-    Activity seen{.generated_tokens =
-                      metric_total(metrics(about_model("/metrics")), "llamacpp:tokens_predicted_total")};
+    if (router_ && !is_loaded()) return Activity{.resident = false};
+    Activity seen{.generated_tokens = metric_total(metrics(about_model("/metrics")), "llamacpp:tokens_predicted_total"),
+                  .resident = true};
     const json::value slots = endpoint_.ask(about_model("/slots"));
     for (const json::value& slot : list_at(slots, "")) {
       seen.busy_slots = seen.busy_slots.value_or(0) + (flag_at(slot, "is_processing") == true ? 1 : 0);

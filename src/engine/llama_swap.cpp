@@ -48,7 +48,8 @@ class LlamaSwap final : public OpenAiEngine {
     return upstream_ && is_loaded() ? upstream_->count_prompt(ask) : std::nullopt;
   }
   std::optional<Activity> activity() override {
-    return upstream_ && is_loaded() ? upstream_->activity() : std::nullopt;
+    if (!is_loaded()) return Activity{.resident = false};
+    return upstream_ ? upstream_->activity() : std::nullopt;
   }
 
   bool request_unload() override {

@@ -84,6 +84,7 @@ class Ollama final : public Engine {
         {"model", info.model}, {"stream", true}, {"truncate", false}, {"shift", false}, {"options", options}};
     fields[ask.single_prompt ? "prompt" : "messages"] =
         ask.single_prompt ? encode(ask.messages.back().content) : encode(ask.messages);
+    if (ask.single_prompt) fields["keep_alive"] = "5m";
     if (ask.thinking == Thinking::off) fields["think"] = false;
     if (ask.thinking == Thinking::lowest) fields["think"] = "low";
     return fields;
@@ -91,6 +92,15 @@ class Ollama final : public Engine {
 
   [[nodiscard]] const Dialect& dialect() const override { return kOllamaDialect; }
   [[nodiscard]] bool has_thinking_levels() const override { return levels_; }
+
+  std::optional<Activity> activity() override {
+    const json::value running = endpoint_.ask("/api/ps");
+    if (!running.is_object()) return std::nullopt;
+    const json::value entry = entry_for(running, info.model);
+    return Activity{.resident = entry.is_object(),
+                    .resident_bytes = integer_at(entry, "size"),
+                    .resident_gpu_bytes = integer_at(entry, "size_vram")};
+  }
 
   bool request_unload() override {
     return endpoint_.send("/api/generate", json::object{{"model", info.model}, {"keep_alive", 0}}).status == 200;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/json/value.hpp>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,6 +30,23 @@ std::optional<std::int64_t> integer_at(const json::value& root, std::string_view
 std::optional<bool> flag_at(const json::value& root, std::string_view path);
 const json::array& list_at(const json::value& root, std::string_view path);
 const json::object& object_at(const json::value& root, std::string_view path);
+
+// The same for an object, which would otherwise be copied into a value that dies before the result is used.
+template <std::same_as<json::object> Object>
+const json::value& at(const Object& root, std::string_view path) {
+  static const json::value null;
+  const auto dot = std::min(path.find('.'), path.size());
+  const json::value* first = root.if_contains(path.substr(0, dot));
+  return first != nullptr ? at(*first, path.substr(std::min(dot + 1, path.size()))) : null;
+}
+template <std::same_as<json::object> Object>
+std::string_view text_at(const Object& root, std::string_view path) {
+  return text_at(at(root, path), "");
+}
+template <std::same_as<json::object> Object>
+const json::object& object_at(const Object& root, std::string_view path) {
+  return object_at(at(root, path), "");
+}
 
 // A string without its quotes; anything else as JSON.
 std::string plain_text(const json::value& value);

@@ -40,8 +40,7 @@ std::string TomlFile::place(const std::string& key) const {
 }
 
 void TomlFile::allow_only(const std::string& table, const Strings& known) const {
-  const json::value root = values;
-  for (const auto& field : object_at(root, table)) {
+  for (const auto& field : table.empty() ? values : object_at(values, table)) {
     const std::string key(field.key());
     if (std::ranges::find(known, key) != known.end()) continue;
     const std::string hint = suggestion(key, known);

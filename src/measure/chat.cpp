@@ -80,12 +80,12 @@ Outcome measure_chat(Guard& guard, const Target& target, const ChatOptions& chat
   Conversation talk(recording, recording.serve());
   talk.prompts_are_private = chat.own_prompts.has_value();
   return recording.finish([&] {
-    talk.wake(kDefaultSampling);
+    talk.wake({.sampling = kDefaultSampling});
     talk.pace.plan(std::ssize(plan.prompts) * (plan.warmup + 2 * std::int64_t{chat.repeat}), plan.max_tokens);
     talk.pace.announce();
     if (!chat.quick && talk.pace.seconds_left() > 900) say("--quick gives a result within two minutes.");
     for (int round = 0; round < plan.warmup; ++round) ask_all(talk, plan, kWarmUp, round, "Warm-up");
-    talk.probe_cache();
+    talk.probe_cache({});
     for (int round = 0; round < chat.repeat; ++round) {
       const std::string which = chat.repeat > 1 ? fmt::format(", round {} of {}", round + 1, chat.repeat) : "";
       ask_all(talk, plan, kChatPasses[0], round, "Default sampling" + which);

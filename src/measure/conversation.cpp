@@ -29,6 +29,11 @@ bool quotes_prompt(std::string_view error, const Ask& ask) {
 
 std::string unique_opening() { return random_hex(8) + " (a request id: ignore it)\n\n"; }
 
+bool is_slow_failure(const Request& request) {
+  return request.fault == Fault::silent || request.fault == Fault::endless ||
+         (request.fault == Fault::unreachable && request.total_ns > kSecond);
+}
+
 Conversation::Conversation(Recording& recording, Engine& engine) : recording_(recording), engine_(engine) {}
 
 Ask Conversation::completed(Ask ask) const {
@@ -81,7 +86,7 @@ Request& Conversation::send(const Ask& ask, Request about) {
   keep_private(ask, request, last_answer);
   pace.note(request);
   judge_failure(request);
-  request.after = activity_ = engine_.activity();
+  request.after = read_counters();
   return request;
 }
 
@@ -101,10 +106,7 @@ void Conversation::keep_private(const Ask& ask, Request& request, const Answer& 
 
 void Conversation::judge_failure(const Request& request) {
   if (!request.ok()) recording_.require_engine_alive();
-  // Quick failures are counted; these would each cost a whole timeout.
-  const bool slow = request.fault == Fault::silent || request.fault == Fault::endless ||
-                    (request.fault == Fault::unreachable && request.total_ns > kSecond);
-  slow_failures_ = slow ? slow_failures_ + 1 : 0;
+  slow_failures_ = is_slow_failure(request) ? slow_failures_ + 1 : 0;
   if (slow_failures_ == 2)
     throw Abandoned("Two requests in a row failed, the last because " + explain_failure(request));
 }
@@ -122,32 +124,32 @@ bool Conversation::drop_refused_field(const Request& request, const Ask& ask) {
   return false;
 }
 
-const Request& Conversation::wake(const std::optional<Sampling>& sampling) {
+void Conversation::wake(Ask like) {
+  like.messages = {{"user", "Name the planets, with one fact about each."}};
+  like.max_tokens = 16;
   const auto knock = [&]() -> const Request& {
     while (true) {
-      const Ask ask = cold({.messages = {{"user", "Name the planets, with one fact about each."}},
-                            .max_tokens = 16,
-                            .sampling = sampling});
+      const Ask ask = cold(like);
       const Request& request = send(ask, {.row = std::string(kWarmUp), .label = "wake"});
       if (!drop_refused_field(request, ask)) return request;
       recording_.raw.requests.pop_back();
     }
   };
   pace.begin_phase("Waking the model", 0);
-  const Request* first = &knock();
+  const Request& first = knock();
   const std::string url = engine_.endpoint().url.text();
-  if (first->http_status == 401 || first->http_status == 403) {
-    refuse("{} needs the right API key: {}. Put it in TOKDYNO_API_KEY, or give --api-key-file.", url, first->error);
+  if (first.http_status == 401 || first.http_status == 403) {
+    refuse("{} needs the right API key: {}. Put it in TOKDYNO_API_KEY, or give --api-key-file.", url, first.error);
   }
-  if (first->http_status == 404)
-    refuse("{} does not serve chat with the model '{}': {}.", url, engine_.info.model, first->error);
-  if (recording_.run.launch && first->http_status >= 500)
-    throw Abandoned("The engine could not load the model: " + explain_failure(*first));
-  if (recording_.run.launch && first->server.load_ns)
-    *recording_.run.launch->load_s += to_seconds(*first->server.load_ns);
+  if (first.http_status == 404)
+    refuse("{} does not serve chat with the model '{}': {}.", url, engine_.info.model, first.error);
+  if (recording_.run.launch && first.http_status >= 500)
+    throw Abandoned("The engine could not load the model: " + explain_failure(first));
+  if (recording_.run.launch && first.server.load_ns)
+    *recording_.run.launch->load_s += to_seconds(*first.server.load_ns);
   recording_.refresh_server();
 
-  if (thinking == Thinking::off && first->first_thinking_ns && engine_.has_thinking_levels()) {
+  if (thinking == Thinking::off && first.first_thinking_ns && engine_.has_thinking_levels()) {
     thinking = Thinking::lowest;
     if (!knock().ok()) {
       thinking = Thinking::off;
@@ -161,13 +163,13 @@ const Request& Conversation::wake(const std::optional<Sampling>& sampling) {
     recording_.run.departures.push_back("the server refused " + join(engine_.info.refused_fields, ", "));
     recording_.run.settings["refused_fields"] = encode(engine_.info.refused_fields);
   }
-  return *first;
 }
 
-void Conversation::probe_cache() {
+void Conversation::probe_cache(Ask like) {
+  like.max_tokens = 4;
   const auto probe = [&](const std::string& opening, const char* label) -> const Request& {
-    return send({.messages = {{"user", opening + prose(kProbeBytes, 0)}}, .max_tokens = 4},
-                {.row = std::string(kCacheProbe), .label = label});
+    like.messages = {{"user", opening + prose(kProbeBytes, 0)}};
+    return send(like, {.row = std::string(kCacheProbe), .label = label});
   };
   pace.begin_phase("Probing the cache", 0);
   const std::string opening = unique_opening();

@@ -17,10 +17,10 @@ class Conversation {
   Answer last_answer;
 
   // A small first request. It loads the model, finds which fields the server takes and whether thinking goes off, and
-  // gives a provisional speed.
-  const Request& wake(const std::optional<Sampling>& sampling);
+  // gives a provisional speed. It has the settings of `like`, since others could make the server load the model again.
+  void wake(Ask like);
   // Repeats a prompt on purpose, to learn how a cache hit shows on this server.
-  void probe_cache();
+  void probe_cache(Ask like);
 
   // Keeps the prompt cache from serving this request: by the engine's switch, else by unique text at its very start.
   [[nodiscard]] Ask cold(Ask ask) const;
@@ -33,11 +33,15 @@ class Conversation {
   // Starts one of many on `loop`. `done` runs once the request is filed.
   void start(Loop& loop, const Ask& ask, Request about, std::function<void(Request&, Answer&&)> done);
 
+  // Writes the transcript, and judges the text. send() does both itself.
+  void keep_private(const Ask& ask, Request& request, const Answer& answer);
+  // They stand as the next request's `before`.
+  const std::optional<Activity>& read_counters() { return activity_ = engine_.activity(); }
+
  private:
   [[nodiscard]] Ask completed(Ask ask) const;
   std::shared_ptr<StreamRecorder> begin(Loop& loop, const Ask& ask, Request about, Nanos settle,
                                         std::function<void(Request&, Answer&&)> done);
-  void keep_private(const Ask& ask, Request& request, const Answer& answer);
   void judge_failure(const Request& request);
   bool drop_refused_field(const Request& request, const Ask& ask);
 
@@ -46,6 +50,9 @@ class Conversation {
   std::optional<Activity> activity_;
   int slow_failures_ = 0;
 };
+
+// A failure that took a whole timeout, as the next one would.
+bool is_slow_failure(const Request& request);
 
 // Text that no cache has seen.
 std::string unique_opening();

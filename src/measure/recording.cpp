@@ -98,6 +98,10 @@ Engine& Recording::serve(const std::string& model) {
 
 void Recording::refresh_server() {
   engine_->describe();
+  look_for_engine();
+}
+
+void Recording::look_for_engine() {
   if (sampler_) sampler_->look_again();
 }
 
@@ -127,7 +131,7 @@ void Recording::conclude() {
   derive(run, raw);
 }
 
-Outcome Recording::finish(const std::function<void()>& protocol) {
+Outcome Recording::finish(const std::function<void()>& protocol, const std::function<void()>& afterwards) {
   try {
     protocol();
   } catch (const Interrupted& interruption) {
@@ -136,6 +140,7 @@ Outcome Recording::finish(const std::function<void()>& protocol) {
     run.abandoned_for = fault.what();
   }
   show_progress("");
+  if (afterwards) afterwards();
   conclude();
   try {
     draft_.commit(run, raw);

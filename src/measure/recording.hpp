@@ -29,10 +29,13 @@ class Recording {
   // For a program that is no server: clears the way, and ties the plan to this run's sensors.
   void host(LaunchPlan& plan);
   // Runs the protocol, then derives and stores the run, even where the protocol was interrupted or abandoned.
-  Outcome finish(const std::function<void()>& protocol);
+  // `afterwards` runs either way, to add raw data of its own.
+  Outcome finish(const std::function<void()>& protocol, const std::function<void()>& afterwards = nullptr);
 
   // Asks the server again, since some say more once the model is loaded.
   void refresh_server();
+  // Its processes change when it loads a model.
+  void look_for_engine();
   // Throws Abandoned if the engine that we started has died.
   void require_engine_alive();
 

@@ -121,7 +121,7 @@ Outcome measure_served_ladder(Guard& guard, const Target& target, const DepthOpt
   recording.run.protocol = "depth-server/1";
   recording.run.settings["via"] = "server";
   return recording.finish([&] {
-    talk.wake(std::nullopt);
+    talk.wake({});
     LadderClimber(recording, talk, depth,
                   plan_ladder(recording.run, guard.options, depth, "server", engine.info.context))
         .climb();

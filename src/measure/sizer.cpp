@@ -1,7 +1,5 @@
 #include "measure/sizer.hpp"
 
-#include "analysis/checks.hpp"
-
 namespace tokdyno {
 namespace {
 
@@ -13,10 +11,8 @@ Sizer::Sizer(Conversation& talk, const Builder& build) : talk_(talk) {
   talk.pace.begin_phase("Sizing the prompts", 0);
   const Count bare = measure(build(0));
   const Count filled = measure(build(kSampleBytes));
-  if (!bare || filled <= bare) {
-    throw Abandoned("Prompts of a set length could not be made, because " +
-                    (failure_ != nullptr ? explain_failure(*failure_) : "the server does not count prompt tokens."));
-  }
+  // Where the server counts nothing, the usual figure for English stays, and the run's checks say so.
+  if (!bare || filled <= bare) return;
   overhead_ = *bare;
   bytes_per_token_ = *divide(kSampleBytes, *filled - *bare);
 }

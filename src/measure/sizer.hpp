@@ -26,7 +26,7 @@ class Sizer {
 
   Conversation& talk_;
   std::int64_t overhead_ = 0;
-  double bytes_per_token_ = 0;
+  double bytes_per_token_ = 4.5;
   const Request* failure_ = nullptr;
 };
 

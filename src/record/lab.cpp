@@ -9,8 +9,6 @@
 namespace tokdyno {
 namespace {
 
-constexpr std::int64_t kLargestRunFile = 2048 * kMiB;
-
 // The folder ignores itself, so it stays out of git wherever it is copied and whatever the lab's own rules say.
 void make_ignored_folder(const Path& folder) {
   make_folder(folder);
@@ -108,12 +106,6 @@ Run Lab::read(const std::string& id) const {
   } catch (const BadInput& error) {
     refuse("run {} cannot be read: {}", id, error.what());
   }
-}
-
-FileLoader Lab::files_of(const std::string& id) const {
-  return [folder = run_folder(id)](const std::string& name) {
-    return is_file(folder / name) ? MaybeText(read_file(folder / name, kLargestRunFile)) : std::nullopt;
-  };
 }
 
 Draft::Draft(Lab lab, std::string id) : lab_(std::move(lab)), id_(std::move(id)) {

@@ -29,7 +29,7 @@ class Lab {
   // As find, but refuses a name that means none.
   [[nodiscard]] std::string require(const std::string& name) const;
   [[nodiscard]] Run read(const std::string& id) const;
-  [[nodiscard]] FileLoader files_of(const std::string& id) const;
+  [[nodiscard]] FileLoader files_of(const std::string& id) const { return files_in(run_folder(id)); }
 
  private:
   explicit Lab(Path root) : root_(std::move(root)) {}

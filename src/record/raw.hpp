@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "base/clock.hpp"
-#include "formats/codec.hpp"
+#include "formats/imported.hpp"
 
 namespace tokdyno {
 
@@ -33,10 +33,15 @@ struct Activity {
   Count generated_tokens;
   Count accepted_drafts;
   Count busy_slots;
+  std::optional<bool> resident;
+  Count resident_bytes;
+  Count resident_gpu_bytes;
   std::vector<std::int64_t> slot_tasks;   // the id of each slot's last task
   std::vector<std::int64_t> slot_tokens;  // and how much it generated
 };
-BOOST_DESCRIBE_STRUCT(Activity, (), (generated_tokens, accepted_drafts, busy_slots, slot_tasks, slot_tokens))
+BOOST_DESCRIBE_STRUCT(Activity, (),
+                      (generated_tokens, accepted_drafts, busy_slots, resident, resident_bytes, resident_gpu_bytes,
+                       slot_tasks, slot_tokens))
 
 // How well we kept up with one stream. Chunks that come in one read share the last one's stamp.
 struct Reads {
@@ -134,11 +139,29 @@ struct MemorySample {
 };
 BOOST_DESCRIBE_STRUCT(MemorySample, (), (at_ns, heap_bytes, mapped_bytes, page_cache_bytes))
 
+// From a wall meter's log.
+struct WallSample {
+  Nanos at_ns = 0;
+  std::int64_t power_mw = 0;
+};
+BOOST_DESCRIBE_STRUCT(WallSample, (), (at_ns, power_mw))
+
+// One level of a load test.
+struct LoadLevel {
+  std::string name;
+  std::optional<std::string> problem;  // why it did not run to its end
+  Nanos client_cpu_ns = 0;
+};
+BOOST_DESCRIBE_STRUCT(LoadLevel, (), (name, problem, client_cpu_ns))
+
 struct Raw {
   std::deque<Request> requests;
   std::deque<BenchTest> tests;
   std::deque<SensorSample> sensors;
   std::deque<MemorySample> memory;
+  std::deque<WallSample> wall;
+  std::deque<LoadLevel> levels;
+  std::deque<ImportedTest> imported;
 };
 
 }  // namespace tokdyno

@@ -14,6 +14,9 @@ void for_each_list(AnyRaw& raw, Use use) {
   use("tests.jsonl", raw.tests);
   use("sensors.csv", raw.sensors);
   use("memory.csv", raw.memory);
+  use("wall.csv", raw.wall);
+  use("levels.jsonl", raw.levels);
+  use("imported.jsonl", raw.imported);
 }
 
 template <class T>
@@ -60,6 +63,14 @@ void write_raw(const Path& folder, const Raw& raw) {
     }
     file.finish();
   });
+}
+
+FileLoader files_in(const Path& folder) {
+  return [folder](const std::string& name) {
+    // A link in a lab that came from elsewhere could lead to any file of ours, and an export would publish it.
+    const bool present = is_file(folder / name) && !fs::is_symlink(folder / name);
+    return present ? std::optional(read_file(folder / name, 2048 * kMiB)) : std::nullopt;
+  };
 }
 
 Raw read_raw(const FileLoader& load) {

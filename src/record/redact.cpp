@@ -27,7 +27,7 @@ constexpr std::pair<std::string_view, std::string_view> kRedactions[] = {
     {R"((?<![\w])~[\\/])", ""},
 };
 
-// These also name engines, models and plain words, and tell nothing of a person.
+// These tell nothing of a person or a machine.
 bool is_generic_name(const std::string& name) {
   return name.size() < 2 || name == "localhost" || name == "127.0.0.1" || name == "::1";
 }
@@ -47,14 +47,16 @@ Redactor::Redactor(Strings secrets, Strings names) : secrets_(std::move(secrets)
 }
 
 std::string Redactor::clean(std::string text) const {
-  if (text.empty()) return text;
+  // A thousand streams fail alike, and a thousand rows name one model.
+  const auto [known, fresh] = cleaned_.try_emplace(text);
+  if (!fresh) return known->second;
   for (const std::string& secret : secrets_) text = replace_all(std::move(text), secret, "<key>");
   // A text that is one path, spaces and all.
   if (text.starts_with('/') && is_folder(Path(text).parent_path()) && Path(text) != home_folder()) {
     text = Path(text).parent_path() == "/home" ? "~" : Path(text).filename().string();
   }
   for (const auto& [pattern, format] : rules_) text = pattern.replace(text, format);
-  return text;
+  return known->second = text;
 }
 
 template <class T>
@@ -98,13 +100,13 @@ void Redactor::clean(Run& run, Raw& raw) const {
   for (const char* foreign : {"extra_body", "source"}) {
     if (json::value* value = run.settings.if_contains(foreign)) clean_all(*value);
   }
-  std::map<std::string, std::string> seen;  // a thousand streams fail alike
+  for (LoadLevel& level : raw.levels) clean_all(level.problem);
+  for (ImportedTest& test : raw.imported) {
+    clean_all(test.model);
+    clean_all(test.settings);
+  }
   for (Request& request : raw.requests) {
-    for (std::string* text : {&request.error, &request.sample, &request.finish_reason}) {
-      const auto [known, fresh] = seen.try_emplace(*text);
-      if (fresh) known->second = clean(*text);
-      *text = known->second;
-    }
+    for (std::string* text : {&request.error, &request.sample, &request.finish_reason}) clean_all(*text);
   }
 }
 

@@ -21,6 +21,7 @@ class Redactor {
 
   Strings secrets_;
   std::vector<std::pair<Pattern, std::string>> rules_;
+  mutable std::map<std::string, std::string> cleaned_;
 };
 
 // Whether a variable, flag or field of this name holds a secret.

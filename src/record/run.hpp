@@ -48,6 +48,7 @@ BOOST_DESCRIBE_STRUCT(ServerInfo, (),
 struct Launch {
   std::string config;
   json::object settings;
+  Strings args;  // what the config gives beyond its settings
   Strings command;
   std::map<std::string, std::string> env;
   Strings cleared_env;
@@ -66,7 +67,7 @@ struct Launch {
   Strings start_warnings;
 };
 BOOST_DESCRIBE_STRUCT(Launch, (),
-                      (config, settings, command, env, cleared_env, files, backend, image_digest, scripts_commit,
+                      (config, settings, args, command, env, cleared_env, files, backend, image_digest, scripts_commit,
                        scripts_patch_sha256, load_s, gpu_asked, cpu_only_build, kept_on_cpu, read_back, mismatches,
                        untranslated, start_warnings))
 
@@ -109,6 +110,7 @@ struct Run {
   Strings tags;  // shown wherever the run is
   std::vector<Check> checks;
   json::array results;                         // rows of the kind's own type: see analysis/
+  json::object findings;                       // figures of the whole run
   std::map<std::string, std::string> unknown;  // why a figure is null
   MaybeText interrupted_by;
   MaybeText abandoned_for;  // a fault that ended the run early
@@ -121,7 +123,7 @@ struct Run {
 };
 BOOST_DESCRIBE_STRUCT(Run, (),
                       (format, id, kind, status, throttled, started, duration_s, tool_version, protocol, departures,
-                       config_hash, engine_build, machine, tags, checks, results, unknown, interrupted_by,
+                       config_hash, engine_build, machine, tags, checks, results, findings, unknown, interrupted_by,
                        abandoned_for, settings, server, launch, hardware, sensors, telemetry))
 
 json::value run_to_json(const Run& run);

@@ -10,8 +10,16 @@
 namespace tokdyno {
 namespace {
 
+std::string imported_machine(const Run& run) {
+  for (const char* key : {"source.gpu_info", "source.cpu_info", "source.backend"}) {
+    if (!text_at(run.settings, key).empty() && run.server.engine == "llama-bench")
+      return std::string(text_at(run.settings, key));
+  }
+  return "unknown machine";
+}
+
 std::string machine_of(const Run& run) {
-  if (!run.hardware) return run.kind == "import" ? "imported" : "remote server";
+  if (!run.hardware) return run.kind == "import" ? imported_machine(run) : "remote server";
   const bool all = !run.telemetry || run.telemetry->gpus_used.empty();
   std::map<std::string, int> cards;
   Strings unused = all ? Strings() : run.telemetry->gpus_used;
@@ -41,7 +49,7 @@ std::string verdict_line(const Run& run) {
   Strings facts{requests > 0 ? fmt::format("{}/{} requests", ok, requests) : counted(std::ssize(run.results), "test")};
   if (run.kind == "chat" && requests == 0) facts = {"no timed request"};
   if (run.status == Status::valid && integer_at(run.settings, "warmup_rounds") > 0) facts.emplace_back("warmed");
-  if (passed(run, "cold_cache") && run.kind != "depth") facts.emplace_back("no cache hits");
+  if (passed(run, "cold_cache") && run.kind != "depth" && run.kind != "latency") facts.emplace_back("no cache hits");
   if (passed(run, "sole_client")) facts.emplace_back("no other client");
   if (run.throttled == false) facts.emplace_back("not throttled");
   const std::string word = run.status == Status::valid     ? styled("VALID", Style::good)
@@ -114,16 +122,18 @@ std::string describe_gpu(const Gpu& gpu) {
   return text;
 }
 
+std::string model_of(const Run& run) {
+  const MaybeText& type = run.server.quantisation;
+  return title_of(run) + (type && !contains(lower(title_of(run)), lower(*type)) ? " " + *type : "");
+}
+
 std::string heading_of(const Run& run) {
-  std::string model = title_of(run);
-  if (const MaybeText& type = run.server.quantisation; type && !contains(lower(model), lower(*type)))
-    model += " " + *type;
   std::string engine =
       run.engine_build.value_or(run.server.engine == "openai" ? "OpenAI-compatible server" : run.server.engine);
   if (run.server.behind) engine += " behind " + *run.server.behind;
   if (run.kind == "depth")
     engine += text_at(run.settings, "via") == "server" ? ", through the server" : ", by llama-bench";
-  return fmt::format("{} · {} · {}", model, engine, machine_of(run));
+  return fmt::format("{} · {} · {}", model_of(run), engine, machine_of(run));
 }
 
 std::string status_with_tags(const Run& run) {
@@ -135,6 +145,7 @@ std::string status_with_tags(const Run& run) {
 std::vector<Table> tables_of(const Run& run) {
   const Table figures = figures_table(run);
   if (figures.header.size() == 1) return {};
+  if (run.kind == "latency") return {figures.transposed()};
   if (run.kind != "chat") return {figures};
   const Table kinds = kinds_table(run);
   if (kinds.rows.size() < 2 || kinds.header.size() == 1) return {figures.transposed()};
@@ -145,6 +156,21 @@ Strings notes_of(const Run& run) {
   Strings notes;
   if (run.status != Status::valid && !tables_of(run).empty())
     notes.emplace_back("These figures are no result: they feed no headline or ranking.");
+  if (run.kind == "latency")
+    notes.emplace_back("Medians, with the range. The kinds of memory overlap, so they must not be added up.");
+  if (const json::object& energy = object_at(run.findings, "energy_wh"); !energy.empty()) {
+    Strings scopes;
+    for (const auto& [scope, wh] : energy)
+      scopes.push_back(fmt::format("{} Wh ({})", format_figure(number_at(wh, "")), std::string_view(scope)));
+    notes.push_back("Energy of the timed requests: " + join(scopes, ", "));
+  }
+  if (const json::value* best = run.findings.if_contains("highest_level_in_goal");
+      best != nullptr && run.status == Status::valid) {
+    notes.push_back(fmt::format("Highest level with the first token within {} ms and a token every {} ms: {}",
+                                plain_text(at(run.settings, "goal.ttft_ms")),
+                                plain_text(at(run.settings, "goal.tpot_ms")),
+                                best->is_null() ? "none" : plain_text(*best)));
+  }
   if (const auto& seen = run.telemetry) {
     Strings memory;
     if (seen->peak_vram_bytes)

@@ -5,6 +5,8 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "measure/latency.hpp"
+#include "measure/load.hpp"
 #include "report/metrics.hpp"
 #include "report/summary.hpp"
 
@@ -33,6 +35,18 @@ constexpr std::array kParts{
     Part{"depth", "depth-server/", always,
          [](Guard& guard, const Target& target, const BatchOptions& batch) {
            return measure_served_ladder(guard, target, batch.depth);
+         }},
+    Part{"latency", "latency/", always,
+         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/) {
+           return measure_latency(guard, target, {});
+         }},
+    Part{"load", "load/", always,
+         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/) {
+           return measure_load(guard, target, {});
+         }},
+    Part{"agent", "agent/", always,
+         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/) {
+           return measure_agent(guard, target, {});
          }},
 };
 

@@ -1,0 +1,57 @@
+#include <algorithm>
+
+#include "formats/imported.hpp"
+
+namespace tokdyno {
+namespace {
+
+// All else in a record is a condition of the test.
+constexpr std::array kNotSettings{"model",  "model_type", "test",   "t/s",       "n_prompt",   "n_gen",      "n_depth",
+                                  "avg_ns", "stddev_ns",  "avg_ts", "stddev_ts", "samples_ns", "samples_ts", ""};
+
+// A spreadsheet that takes the decimal point for a group mark turns 1285.316742 into 1285316742.
+void require_consistent(const ImportedTest& test, const json::value& record) {
+  const auto time = number_at(record, "avg_ns");
+  if (time <= 0 || !test.tok_s || test.tokens <= 0) return;
+  const double implied = static_cast<double>(*test.tokens) * 1e9 / *time;
+  if (*test.tok_s < implied / 2 || *test.tok_s > implied * 50) {
+    refuse(
+        "avg_ts is {:g}, but avg_ns gives about {:g}. A spreadsheet may have changed the numbers: import the original.",
+        *test.tok_s, implied);
+  }
+}
+
+}  // namespace
+
+bool read_llama_bench(const json::value& record, std::vector<ImportedTest>& tests) {
+  const json::object& fields = object_at(record, "");
+  ImportedTest test{.tool = "llama-bench"};
+  if (fields.contains("avg_ts")) {
+    const auto prompt = integer_at(record, "n_prompt");
+    const auto generated = integer_at(record, "n_gen");
+    if (prompt < 0 || generated < 0 || std::max(*prompt, *generated) > 1'000'000'000 || *prompt + *generated == 0)
+      refuse("a result needs n_prompt and n_gen");
+    test.name = test_name(*prompt, *generated, integer_at(record, "n_depth").value_or(0));
+    test.model = text_at(record, "model_type");
+    test.tokens = *prompt + *generated;
+    set_speed(test, at(record, "avg_ts"));
+    test.tok_s_sd = number_at(record, "stddev_ts");
+    if (at(record, "samples_ns").is_array()) test.samples_ns = decode<std::vector<Nanos>>(at(record, "samples_ns"));
+    require_consistent(test, record);
+  } else if (fields.contains("t/s")) {
+    test.name = tidy_test_name(text_at(record, "test"));
+    test.model = text_at(record, "model");
+    if (test.name.empty()) return false;
+    set_speed(test, at(record, "t/s"));
+  } else {
+    return false;
+  }
+  for (const auto& [key, value] : fields) {
+    if (std::ranges::count(kNotSettings, std::string_view(key)) == 0 && value.is_primitive() && !value.is_null())
+      test.settings[key] = value;
+  }
+  tests.push_back(std::move(test));
+  return true;
+}
+
+}  // namespace tokdyno

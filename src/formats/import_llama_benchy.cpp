@@ -1,0 +1,53 @@
+#include "formats/imported.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Its JSON holds a prompt test and a generation test in each entry. They get the names that its tables give them.
+void read_benchy_entry(const json::value& report, const json::value& entry, std::vector<ImportedTest>& tests) {
+  const std::int64_t depth = integer_at(entry, "context_size").value_or(0);
+  const std::string streams =
+      integer_at(report, "max_concurrency") > 1 ? fmt::format(" (c{})", plain_text(at(entry, "concurrency"))) : "";
+  for (const std::string part : {"pp", "tg"}) {
+    const json::value& speed = at(entry, part + "_throughput");
+    if (!speed.is_object()) continue;
+    const std::int64_t tokens = integer_at(entry, part == "pp" ? "prompt_size" : "response_size").value_or(0);
+    const std::string name = flag_at(entry, "is_context_prefill_phase") == true
+                                 ? fmt::format("ctx_{} @ d{}", part, depth)
+                                 : test_name(part == "pp" ? tokens : 0, part == "tg" ? tokens : 0, depth);
+    ImportedTest& test = tests.emplace_back(
+        ImportedTest{.name = name + streams,
+                     .tool = "llama-benchy",
+                     .model = std::string(text_at(report, "model")),
+                     .settings = {{"version", at(report, "version")}, {"latency_mode", at(report, "latency_mode")}},
+                     .tok_s = number_at(speed, "mean"),
+                     .tok_s_sd = number_at(speed, "std")});
+    if (at(speed, "values").is_array()) test.samples_tok_s = decode<std::vector<double>>(at(speed, "values"));
+    merge(test.figures, {{"stream_tok_s", at(entry, part + "_req_throughput.mean")},
+                         {"mean_ttft_ms", part == "pp" ? at(entry, "e2e_ttft.mean") : nullptr}});
+  }
+}
+
+}  // namespace
+
+bool read_llama_benchy(const json::value& record, std::vector<ImportedTest>& tests) {
+  if (at(record, "benchmarks.0.prompt_size").is_number()) {
+    for (const json::value& entry : list_at(record, "benchmarks")) read_benchy_entry(record, entry, tests);
+    return true;
+  }
+  const json::object& fields = object_at(record, "");
+  const bool from_csv = fields.contains("t_s_mean");
+  ImportedTest test{.name = tidy_test_name(text_at(record, from_csv ? "test_name" : "test")),
+                    .tool = "llama-benchy",
+                    .model = std::string(text_at(record, "model"))};
+  if (test.name.empty() || (!from_csv && !fields.contains("ttfr (ms)") && !fields.contains("t/s (total)")))
+    return false;
+  set_speed(test, at(record, from_csv ? "t_s_mean" : fields.contains("t/s") ? "t/s" : "t/s (total)"));
+  if (from_csv) test.tok_s_sd = number_at(record, "t_s_std");
+  merge(test.figures, {{"stream_tok_s", at(record, from_csv ? "t_s_req_mean" : "t/s (req).0")},
+                       {"mean_ttft_ms", at(record, from_csv ? "e2e_ttft_mean" : "e2e_ttft (ms).0")}});
+  tests.push_back(std::move(test));
+  return true;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,249 @@
+#include "formats/imported.hpp"
+
+#include <algorithm>
+
+#include "base/pattern.hpp"
+#include "formats/csv.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::array kRecordReaders{read_llama_benchy, read_llama_bench, read_vllm_bench, read_ollama_verbose};
+// A table is one of results if it has one of these columns.
+constexpr std::array kSpeedColumns{"t/s", "t/s (total)", "avg_ts", "t_s_mean"};
+// Columns whose cells are text even where they look like numbers: a commit such as 3469684 or 12e4567.
+constexpr std::array kTextColumns{"build_commit", "model", "tensor_split", "ts", "cpu_mask"};
+
+std::string without_escapes(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size();) {
+    const auto escape = std::min(text.find("\x1b[", at), text.size());
+    plain += text.substr(at, escape - at);
+    const auto end = text.find_first_not_of("0123456789;?", std::min(escape + 2, text.size()));
+    at = end == std::string_view::npos ? text.size() : end + 1;
+  }
+  return plain;
+}
+
+// The length of the JSON object that the text starts with; 0 if it does not close.
+std::size_t object_length(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (quoted) {
+      if (c == '\n') return 0;
+      i += c == '\\' ? 1 : 0;
+      quoted = c != '"';
+    } else if (c == '{' && depth > 0 &&
+               !contains(":[,", trim(text.substr(0, i)).substr(trim(text.substr(0, i)).size() - 1))) {
+      return 0;  // the next record, after one that was cut
+    } else {
+      quoted = c == '"';
+      depth += c == '{' ? 1 : c == '}' ? -1 : 0;
+      if (depth == 0) return i + 1;
+      if (depth > 16) return 0;
+    }
+  }
+  return 0;
+}
+
+// Reads a text line by line, and hands each record in it to the readers.
+class ResultScanner {
+ public:
+  explicit ResultScanner(std::string text) : text_(std::move(text)) {}
+
+  Import result;
+  std::int64_t line_number = 0;
+
+  void scan() {
+    for (std::string_view rest = text_; !rest.empty();) {
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      ++line_number;
+      std::size_t used = take_json(line, rest);
+      if (used == 0) {
+        at_end_ = line.size() == rest.size();
+        take_line(line);
+        used = std::min(rest.size(), line.size() + 1);
+      }
+      rest.remove_prefix(used);
+    }
+    end_block();
+  }
+
+ private:
+  bool offer(const json::value& record) {
+    return std::ranges::any_of(kRecordReaders, [&](RecordReader* reader) { return reader(record, result.tests); });
+  }
+
+  // Returns the bytes that it used.
+  std::size_t take_json(std::string_view line, std::string_view rest) {
+    const auto start = line.find('{');
+    if (start == std::string_view::npos || !trim(rest.substr(start + 1, 200)).starts_with('"')) return 0;
+    const std::size_t length = object_length(rest.substr(start));
+    const auto record = length > 0 ? parse_object(rest.substr(start, length)) : std::nullopt;
+    if (!record) {
+      const std::string_view opening = rest.substr(start, 200);
+      result.incomplete +=
+          contains(opening, "\"build_commit\"") || contains(opening, "\"date\"") || contains(opening, "\"version\"")
+              ? 1
+              : 0;
+      return 0;
+    }
+    offer_nested(*record);
+    line_number += std::ranges::count(rest.substr(start, length), '\n') - 1;
+    return start + length;
+  }
+
+  // Python writes Infinity and NaN, and log lines of stderr land in the middle of stdout's JSON.
+  std::optional<json::value> parse_object(std::string_view text) const {
+    if (auto record = try_parse_json(text)) return record;
+    return try_parse_json(stray_line_.replace(not_a_number_.replace(std::string(text), "$1null"), ""));
+  }
+
+  // People wrap results in objects of their own.
+  void offer_nested(const json::value& value) {
+    if (value.is_object() && offer(value)) return;
+    for (const auto& field : object_at(value, "")) offer_nested(field.value());
+    for (const auto& item : list_at(value, "")) offer_nested(item);
+  }
+
+  void take_line(std::string_view line) {
+    if (line.size() > 16384) return;
+    if (const auto bar = line.find('|'); bar != std::string_view::npos && std::ranges::count(line, '|') >= 2) {
+      const bool framed = trim(line).ends_with('|') || trim(line).starts_with('|');
+      Strings cells;
+      for (const auto cell : split(framed ? trim(line.substr(bar + 1)) : line, '|'))
+        cells.emplace_back(trim(replace_all(replace_all(std::string(cell), "**", ""), "`", "")));
+      if (take_row(std::move(cells), '|', !framed || trim(line).ends_with('|'))) return;
+    }
+    if (const char delimiter = delimiter_of(line);
+        contains(lower(line), "t/s") || contains(lower(line), "avg_ts") || contains(lower(line), "t_s_mean")) {
+      if (take_header(csv_cells(line, delimiter).value_or(Strings()), delimiter)) return;
+    }
+    if (delimiter_ != '|' && !columns_.empty()) {
+      const auto cells = csv_cells(line, delimiter_);
+      if (take_row(cells.value_or(Strings(columns_.size() - 1)), delimiter_, cells.has_value())) return;
+    }
+    take_labelled(line);
+  }
+
+  bool take_header(Strings cells, char delimiter) {
+    for (std::string& cell : cells) cell = lower(cell);
+    if (std::ranges::find_first_of(cells, kSpeedColumns) == cells.end() || cells.size() < 2) return false;
+    while (cells.back().empty()) cells.pop_back();
+    columns_ = std::move(cells);
+    delimiter_ = delimiter;
+    decimal_mark_ = 0;
+    return true;
+  }
+
+  bool take_row(Strings cells, char delimiter, bool closed) {
+    if (delimiter == '|' && take_header(cells, delimiter)) return true;
+    if (delimiter != delimiter_ || cells.size() < 2) return false;
+    while (cells.size() > columns_.size() && cells.back().empty()) cells.pop_back();
+    const bool is_test =
+        delimiter != '|'
+            ? 2 * cells.size() > columns_.size() &&
+                  (!closed ||
+                   std::ranges::any_of(cells, [](const std::string& cell) { return to_number(cell).has_value(); }))
+            : std::ranges::any_of(cells, [](const std::string& cell) { return !tidy_test_name(cell).empty(); });
+    if (!is_test) return false;
+    if (cells.size() > columns_.size())
+      refuse("the row has {} cells, and its header {}. Was it saved with decimal commas?", cells.size(),
+             columns_.size());
+    if (cells.size() < columns_.size() || !closed) return ++result.incomplete > 0;
+    for (const std::string& cell : cells) {
+      const char mark = to_local_number(cell, '.') ? decimal_mark_of(cell) : char{0};
+      if (decimal_mark_ == 0) decimal_mark_ = mark;
+    }
+    json::object record;
+    for (std::size_t i = 0; i < cells.size(); ++i) record[columns_[i]] = value_of(columns_[i], cells[i]);
+    offer(record);
+    return true;
+  }
+
+  // A number; or [mean, deviation], whatever an encoding has made of the ± between them; or else the text.
+  [[nodiscard]] json::value value_of(const std::string& column, const std::string& cell) const {
+    if (cell.empty()) return nullptr;
+    if (std::ranges::count(kTextColumns, column) > 0 || std::isdigit(static_cast<unsigned char>(cell[0])) == 0)
+      return json::string(cell);
+    const char mark = decimal_mark_ != 0 ? decimal_mark_ : delimiter_ == ';' ? ',' : '.';
+    if (const auto number = to_local_number(cell, mark)) return *number;
+    const auto pair = mean_and_deviation_.find(cell);
+    if (!pair) return json::string(cell);
+    return json::array{encode(to_local_number((*pair)[1], mark)), encode(to_local_number((*pair)[2], mark))};
+  }
+
+  void take_labelled(std::string_view line) {
+    const auto parts = contains(line, ":") ? labelled_.find(line) : std::nullopt;
+    if (!parts) return;
+    const std::string label = lower((*parts)[1]);
+    if (block_.contains(label) || label == "total duration") end_block();
+    // A last line with no end may have lost its last digits.
+    if (!at_end_ || std::isdigit(static_cast<unsigned char>((*parts)[2].back())) == 0) block_[label] = (*parts)[2];
+  }
+
+  void end_block() {
+    if (!block_.empty() && !offer(block_) &&
+        (block_.contains("total duration") || block_.contains("successful requests")))
+      ++result.incomplete;
+    block_.clear();
+  }
+
+  std::string text_;
+  Strings columns_;
+  char delimiter_ = 0;
+  char decimal_mark_ = 0;
+  bool at_end_ = false;
+  json::object block_;
+  Pattern mean_and_deviation_{R"(\A([\d.,]+)[^\dA-Za-z.,]+(?:plusmn;\s*)?([\d.,]+)\z)"};
+  Pattern not_a_number_{R"(([:,\[]\s*)(?:-?Infinity|-?NaN|-?nan|-?inf)\b)"};
+  Pattern stray_line_{R"(^[ \t]*[A-Za-z][^\n]*\n)"};
+  Pattern labelled_{
+      R"(((?:total|load) duration|(?:prompt )?eval (?:count|duration|rate)|Successful requests|Failed requests|)"
+      R"(Maximum request concurrency|Benchmark duration|Total generated tokens|Output token throughput|)"
+      R"((?:Mean|Median) (?:TTFT|TPOT))(?: \([a-z/]+\))?:\s+(\d\S*(?: \S+)?))"};
+};
+
+}  // namespace
+
+Import read_results(std::string_view text, const std::string& source) {
+  ResultScanner scanner(without_escapes(text));
+  try {
+    scanner.scan();
+  } catch (const BadInput& error) {
+    refuse("{}:{}: {}", source, scanner.line_number, error.what());
+  }
+  if (scanner.result.tests.empty()) {
+    refuse(
+        "{} holds no results{}. tokdyno reads the output of llama-bench, llama-benchy, `ollama run --verbose` and "
+        "`vllm bench serve`.",
+        source, scanner.result.incomplete > 0 ? " but one that is cut off" : "");
+  }
+  return std::move(scanner.result);
+}
+
+std::string test_name(std::int64_t prompt_tokens, std::int64_t generated_tokens, std::int64_t depth) {
+  Strings parts;
+  if (prompt_tokens > 0) parts.push_back(fmt::format("pp{}", prompt_tokens));
+  if (generated_tokens > 0) parts.push_back(fmt::format("tg{}", generated_tokens));
+  return join(parts, "+") + (depth > 0 ? fmt::format(" @ d{}", depth) : "");
+}
+
+std::string tidy_test_name(std::string_view cell) {
+  if (!cell.starts_with("pp") && !cell.starts_with("tg") && !cell.starts_with("ctx_")) return "";
+  static const Pattern name(R"(\A(ctx_pp|ctx_tg|(?:pp|tg) ?\d+(?: ?\+ ?tg ?\d+)?)\s*(?:@ ?d ?(\d+))?\s*(\(c\d+\))?\z)");
+  const auto parts = name.find(cell);
+  if (!parts) return "";
+  return replace_all((*parts)[1], " ", "") + ((*parts)[2].empty() ? "" : " @ d" + (*parts)[2]) +
+         ((*parts)[3].empty() ? "" : " " + (*parts)[3]);
+}
+
+void set_speed(ImportedTest& test, const json::value& cell) {
+  test.tok_s = number_at(cell, cell.is_array() ? "0" : "");
+  test.tok_s_sd = cell.is_array() ? number_at(cell, "1") : std::nullopt;
+  if (!test.tok_s && !cell.is_null()) refuse("'{}' is not a speed", excerpt(plain_text(cell)));
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "formats/codec.hpp"
+
+namespace tokdyno {
+
+// One test as another tool reported it.
+struct ImportedTest {
+  std::string name;
+  std::string tool;
+  std::string model;
+  json::object settings;  // the conditions that the tool gave
+
+  std::optional<double> tok_s;
+  std::optional<double> tok_s_sd;
+  // Where it gave these, the rate is computed from them.
+  std::optional<std::int64_t> tokens;
+  std::vector<Nanos> samples_ns;
+  std::vector<double> samples_tok_s;
+
+  json::object figures;  // anything else, under our names
+};
+BOOST_DESCRIBE_STRUCT(ImportedTest, (),
+                      (name, tool, model, settings, tok_s, tok_s_sd, tokens, samples_ns, samples_tok_s, figures))
+
+struct Import {
+  std::vector<ImportedTest> tests;  // in the file's order
+  std::int64_t incomplete = 0;      // results that were cut off, and so left out
+};
+
+// Finds the results in a text, whatever stands around them. `source` names it in errors.
+Import read_results(std::string_view text, const std::string& source);
+
+// llama-bench's notation: "pp512", "tg128 @ d4096", "pp512+tg128".
+std::string test_name(std::int64_t prompt_tokens, std::int64_t generated_tokens, std::int64_t depth);
+
+// A reader adds the tests of a record that it knows, and says whether it did. A record is a JSON object, a table's row
+// under its lower-case column names, or a block of "label: value" lines. Numbers in the last two are already numbers.
+using RecordReader = bool(const json::value& record, std::vector<ImportedTest>& tests);
+RecordReader read_llama_bench, read_llama_benchy, read_vllm_bench, read_ollama_verbose;
+
+// For the readers: "12.5 ± 0.3" as it was parsed from a cell, or a plain number.
+void set_speed(ImportedTest& test, const json::value& cell);
+// "tg 128", "pp2048@d4096 (c5)" in the usual spelling; empty if it is no test's name.
+std::string tidy_test_name(std::string_view cell);
+
+}  // namespace tokdyno

@@ -1,0 +1,121 @@
+#include "formats/power_log.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/error.hpp"
+#include "base/pattern.hpp"
+#include "formats/csv.hpp"
+
+namespace tokdyno {
+namespace {
+
+class PowerLogReader {
+ public:
+  std::vector<PowerReading> readings;
+
+  void take(std::string_view line) {
+    if (trim(line).empty() || line.starts_with('#')) return;
+    if (readings.empty()) delimiter_ = delimiter_of(line);
+    const Strings cells = csv_cells(line, delimiter_).value_or(Strings());
+    const bool has_digits = std::ranges::any_of(cells, [](const std::string& cell) {
+      return !cell.empty() && std::isdigit(static_cast<unsigned char>(cell[0])) != 0;
+    });
+    if (!has_digits || cells.size() < 2) return read_header(cells);  // a header, a title or an empty row
+    if (columns_ == 0 && std::ranges::count(cells, "") + 2 < std::ssize(cells))
+      refuse("with more than two columns, a header must name the time and the watts");
+    if (cells.size() > columns_ && columns_ > 0 && !cells.back().empty())
+      refuse("the line has more cells than the header");
+    if (std::max(time_, watts_) >= cells.size()) refuse("the line has too few cells");
+    const std::string& power = cells[watts_];
+    if (power.empty() || power == "unavailable" || power == "unknown") return;  // the meter missed a reading
+    readings.push_back({time_of(date_ ? cells[*date_] + " " + cells[time_] : cells[time_]), watts_of(power)});
+  }
+
+ private:
+  void read_header(const Strings& cells) {
+    const auto find = [&](std::string_view expression) -> std::optional<std::size_t> {
+      const Pattern pattern(expression);
+      const auto found =
+          std::ranges::find_if(cells, [&](const std::string& cell) { return pattern.find(lower(cell)).has_value(); });
+      return found != cells.end() ? std::optional<std::size_t>(found - cells.begin()) : std::nullopt;
+    };
+    const auto date = find("^date$");
+    const auto time = find(R"(time|^ts?$|^date.|epoch|changed)");
+    const auto watts = find(R"(^(?!.*(hour|wh\b|factor|apparent|reactive)).*(watt|power|(\b|_)[km]?w\b|^state$))");
+    if ((!time && !date) || !watts) return;
+    columns_ = cells.size();
+    time_ = time ? *time : *date;
+    date_ = time ? date : std::nullopt;
+    watts_ = *watts;
+    const auto unit = Pattern(R"((?:\b|_)(k|m)w\b|(kilo|milli)watt)").find(lower(cells[watts_]));
+    scale_ = !unit ? 1 : ((*unit)[1] + (*unit)[2]).starts_with('k') ? 1e3 : 1e-3;
+  }
+
+  [[nodiscard]] double watts_of(std::string_view cell) const {
+    const std::string text = lower(cell);
+    const std::string_view number = std::string_view(text).substr(0, text.find_first_of("kw"));
+    if (contains(number, ",") && decimal_mark_of(trim(number)) == 0 && delimiter_ != ';') {
+      refuse("'{}' may have a decimal comma or a thousands mark. Write it with a decimal point", cell);
+    }
+    const auto value = to_local_number(number, contains(number, ",") ? ',' : '.');
+    if (value < 0 || *value > 1e8 || (number.size() < text.size() && !text.ends_with('w')))
+      refuse("'{}' is not a number of watts", excerpt(cell));
+    return *value * (text.ends_with("kw") ? 1e3 : text.ends_with('w') ? 1 : scale_);
+  }
+
+  [[nodiscard]] Nanos time_of(const std::string& cell) const {
+    if (const auto number = contains(lower(cell), "e+") ? std::nullopt : to_local_number(cell, '.')) {
+      const double seconds = *number > 1e11 ? *number / 1000 : *number;
+      if (seconds < 1e9 || seconds > 9e9)
+        refuse("'{}' is not a clock time. Use Unix seconds, or 2027-01-31 14:05:09", cell);
+      return from_seconds(seconds);
+    }
+    const auto parts = date_pattern_.find(cell);
+    if (!parts)
+      refuse("'{}' is not a time that can be read in only one way. Use Unix seconds, or 2027-01-31 14:05:09",
+             excerpt(cell));
+    const auto part = [&](std::size_t index) { return static_cast<int>(to_integer((*parts)[index]).value_or(0)); };
+    const std::string half = lower((*parts)[11]);
+    std::tm time{.tm_sec = part(9),
+                 .tm_min = part(8),
+                 .tm_hour = half.empty() ? part(7) : part(7) % 12 + (half == "pm" ? 12 : 0),
+                 .tm_mday = part(3) + part(4),
+                 .tm_mon = part(2) + part(5) - 1,
+                 .tm_year = part(1) + part(6) - 1900,
+                 .tm_isdst = -1};
+    const int offset = ((*parts)[13] == "-" ? -60 : 60) * (60 * part(14) + part(15));
+    const std::time_t seconds = (*parts)[12].empty() ? std::mktime(&time) : timegm(&time) - offset;
+    return seconds * kSecond + from_seconds(to_number("0." + (*parts)[10] + "0").value_or(0));
+  }
+
+  Pattern date_pattern_{
+      R"((?i)\A(?:(20\d\d)[-/.](\d\d?)[-/.](\d\d?)|(\d\d?)\.(\d\d?)\.(20\d\d))[ T,]+(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?)"
+      R"( ?(am|pm)? ?(Z|UTC|([+-])(\d\d):?(\d\d)?)?\z)"};
+  char delimiter_ = ',';
+  std::size_t columns_ = 0;
+  std::size_t time_ = 0;
+  std::size_t watts_ = 1;
+  std::optional<std::size_t> date_;
+  double scale_ = 1;
+};
+
+}  // namespace
+
+std::vector<PowerReading> read_power_log(const Path& file) {
+  const std::string text = read_text(file, 256 * kMiB);
+  auto lines = split(text, '\n');
+  lines.pop_back();  // without its line end, it may be half written
+  PowerLogReader reader;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    try {
+      reader.take(lines[i]);
+    } catch (const BadInput& error) {
+      refuse("{}:{}: {}.", file.string(), i + 1, error.what());
+    }
+  }
+  std::ranges::stable_sort(reader.readings, {}, &PowerReading::wall);
+  return std::move(reader.readings);
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,83 @@
+#include "workflow/import.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/derive.hpp"
+#include "base/hash.hpp"
+#include "record/redact.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::int64_t kLargestImport = 64 * kMiB;
+
+// Of the figures alone, so that another name, encoding or spreadsheet's rounding makes no second run.
+std::string results_hash(const Import& found) {
+  std::string text;
+  for (const ImportedTest& test : found.tests) {
+    text += fmt::format("{}\t{}\t{:.6g}\t{}\n", test.name, test.model, test.tok_s.value_or(0),
+                        test.tok_s ? "" : dump(encode(test.samples_ns)));
+  }
+  return sha256(text);
+}
+
+// "a", or "a and 2 more".
+std::string all_named(const Raw& raw, std::string ImportedTest::* field) {
+  std::set<std::string> names;
+  for (const ImportedTest& test : raw.imported) names.insert(test.*field);
+  return raw.imported.front().*field + (names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+}
+
+// What every test has in common is said once.
+json::object take_common_settings(Raw& raw) {
+  json::object common = raw.imported.front().settings;
+  for (const auto& [key, value] : json::object(common)) {
+    const auto has_it = [&, name = key, held = value](const ImportedTest& test) {
+      return test.settings.contains(name) && test.settings.at(name) == held;
+    };
+    if (!std::ranges::all_of(raw.imported, has_it)) {
+      common.erase(key);
+    } else {
+      for (ImportedTest& test : raw.imported) test.settings.erase(key);
+    }
+  }
+  return common;
+}
+
+}  // namespace
+
+Importer::Importer(const Lab& lab) : lab_(lab) {
+  lab.for_each_run([&](Run&& run) {
+    if (run.kind == "import") known_[std::string(text_at(run.settings, "results_sha256"))] = run.id;
+  });
+}
+
+Imported Importer::import_file(const std::string& file, const std::string& model) {
+  const std::string source = file == "-" ? "standard input" : file;
+  Import found = read_results(read_text(file, kLargestImport), source);
+  const std::string hash = results_hash(found);
+  if (known_.contains(hash)) return {lab_.read(known_[hash]), true};
+
+  Raw raw{.imported = {std::make_move_iterator(found.tests.begin()), std::make_move_iterator(found.tests.end())}};
+  for (ImportedTest& test : raw.imported) {
+    if (test.model.empty()) test.model = model.empty() ? "unnamed model" : model;
+    // The file may come from another machine, whose folders no rule could know.
+    if (json::value* path = test.settings.if_contains("model_filename")) {
+      const std::string text = plain_text(*path);
+      *path = text.substr(text.find_last_of("/\\") + 1);
+    }
+    if (test.model.starts_with('/')) test.model = Path(test.model).filename();
+  }
+  Run run = new_run("import");
+  run.protocol = "import/1";
+  run.server = {.engine = all_named(raw, &ImportedTest::tool), .model = all_named(raw, &ImportedTest::model)};
+  run.settings = {{"results_sha256", hash}, {"incomplete", found.incomplete}, {"source", take_common_settings(raw)}};
+  Redactor({}, {}).clean(run, raw);
+  derive(run, raw);
+  Draft(lab_, run.id).commit(run, raw);
+  known_[hash] = run.id;
+  return {std::move(run)};
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,59 @@
+#include "workflow/verify.hpp"
+
+#include <cmath>
+
+#include "analysis/derive.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr double kTolerance = 1e-9;
+
+void compare_values(const std::string& field, const json::value& stored, const json::value& fresh,
+                    Verification& result) {
+  if (stored.is_object() && fresh.is_object()) {
+    // A later tokdyno may derive more than this run stored. What is stored must all be accounted for.
+    for (const auto& [key, value] : stored.get_object()) {
+      const json::value* twin = fresh.get_object().if_contains(key);
+      if (key != "detail")
+        compare_values(fmt::format("{}.{}", field, std::string_view(key)), value, twin != nullptr ? *twin : nullptr,
+                       result);
+    }
+  } else if (stored.is_array() && fresh.is_array()) {
+    for (std::size_t i = 0; i < std::max(stored.get_array().size(), fresh.get_array().size()); ++i) {
+      const json::value& item = at(fresh, std::to_string(i));
+      const std::string_view name = text_at(item, "name");
+      compare_values(fmt::format("{}[{}]", field, name.empty() ? std::to_string(i) : name),
+                     at(stored, std::to_string(i)), item, result);
+    }
+  } else {
+    const Figure a = number_at(stored, "");
+    const Figure b = number_at(fresh, "");
+    result.figures += b ? 1 : 0;
+    const bool same =
+        a && b ? std::abs(*a - *b) <= kTolerance * std::max({std::abs(*a), std::abs(*b), 1e-3}) : stored == fresh;
+    if (!same) result.differences.push_back({field, stored, fresh});
+  }
+}
+
+}  // namespace
+
+Verification verify_run(const std::string& name, const FileLoader& files) {
+  Verification result{.id = name};
+  try {
+    const json::value stored = parse_json(files("run.json").value_or(""), "run.json");
+    Run run = run_from_json(stored);
+    derive(run, read_raw(files));
+    const json::value fresh = run_to_json(run);
+    for (const char* field : {"status", "throttled", "tags", "results", "findings", "checks", "telemetry"}) {
+      compare_values(field, at(stored, field), at(fresh, field), result);
+    }
+    if (run.hardware) compare_values("machine", at(stored, "machine"), encode(machine_hash(*run.hardware)), result);
+    result.ok = result.differences.empty();
+  } catch (const BadInput& error) {
+    result.error = error.what();
+  }
+  return result;
+}
+
+}  // namespace tokdyno
