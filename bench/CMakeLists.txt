@@ -1,0 +1,1 @@
+add_executable(bare_loop bare_loop.cpp)

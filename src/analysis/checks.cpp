@@ -17,8 +17,10 @@ std::string_view remedy_for(const Request& request) {
       return "If it is only slow, raise --timeout.";
     case Fault::no_descriptors:
       return "Raise the limit on open files (ulimit -n).";
-    case Fault::unreachable:
     case Fault::cut:
+      if (request.degenerate) return "The answer was looping, and Ollama ends one that repeats a token 30 times.";
+      [[fallthrough]];
+    case Fault::unreachable:
       return "The server may have crashed or run out of memory: see its log.";
     case Fault::malformed:
       return "Check that the URL leads to the engine itself, not to a proxy's page.";

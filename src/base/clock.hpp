@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -13,8 +14,8 @@ inline constexpr Nanos kSecond = 1'000'000'000;
 
 constexpr double to_ms(Nanos time) { return static_cast<double>(time) / kMillisecond; }
 constexpr double to_seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
-constexpr Nanos from_seconds(double seconds) { return static_cast<Nanos>(seconds * kSecond + 0.5); }
-constexpr Nanos from_ms(double ms) { return from_seconds(ms / 1000); }
+inline Nanos from_seconds(double seconds) { return std::llround(seconds * kSecond); }
+inline Nanos from_ms(double ms) { return from_seconds(ms / 1000); }
 
 // The monotonic clock, on which every measurement is taken.
 Nanos now();

@@ -3,36 +3,37 @@
 namespace tokdyno {
 namespace {
 
-// Its JSON holds a prompt test and a generation test in each entry. They get the names that its tables give them.
-void read_benchy_entry(const json::value& report, const json::value& entry, std::vector<ImportedTest>& tests) {
+// An entry of its JSON is one test, named as its tables name the generation part, with the prompt's speed beside it.
+ImportedTest benchy_entry(const json::value& report, const json::value& entry) {
   const std::int64_t depth = integer_at(entry, "context_size").value_or(0);
-  const std::string streams =
-      integer_at(report, "max_concurrency") > 1 ? fmt::format(" (c{})", plain_text(at(entry, "concurrency"))) : "";
-  for (const std::string part : {"pp", "tg"}) {
-    const json::value& speed = at(entry, part + "_throughput");
-    if (!speed.is_object()) continue;
-    const std::int64_t tokens = integer_at(entry, part == "pp" ? "prompt_size" : "response_size").value_or(0);
-    const std::string name = flag_at(entry, "is_context_prefill_phase") == true
-                                 ? fmt::format("ctx_{} @ d{}", part, depth)
-                                 : test_name(part == "pp" ? tokens : 0, part == "tg" ? tokens : 0, depth);
-    ImportedTest& test = tests.emplace_back(
-        ImportedTest{.name = name + streams,
-                     .tool = "llama-benchy",
-                     .model = std::string(text_at(report, "model")),
-                     .settings = {{"version", at(report, "version")}, {"latency_mode", at(report, "latency_mode")}},
-                     .tok_s = number_at(speed, "mean"),
-                     .tok_s_sd = number_at(speed, "std")});
-    if (at(speed, "values").is_array()) test.samples_tok_s = decode<std::vector<double>>(at(speed, "values"));
-    merge(test.figures, {{"stream_tok_s", at(entry, part + "_req_throughput.mean")},
-                         {"mean_ttft_ms", part == "pp" ? at(entry, "e2e_ttft.mean") : nullptr}});
+  const std::string name = flag_at(entry, "is_context_prefill_phase") == true
+                               ? fmt::format("ctx_tg @ d{}", depth)
+                               : test_name(0, integer_at(entry, "response_size").value_or(0), depth);
+  const json::value& speed = at(entry, "tg_throughput");
+  ImportedTest test{.name = name + (integer_at(report, "max_concurrency") > 1
+                                        ? fmt::format(" (c{})", plain_text(at(entry, "concurrency")))
+                                        : ""),
+                    .tool = "llama-benchy",
+                    .model = std::string(text_at(report, "model")),
+                    .settings = {{"version", at(report, "version")},
+                                 {"latency_mode", at(report, "latency_mode")},
+                                 {"prompt_size", at(entry, "prompt_size")}},
+                    .tok_s = number_at(speed, "mean"),
+                    .tok_s_sd = number_at(speed, "std")};
+  if (at(speed, "values").is_array()) test.samples_tok_s = decode<std::vector<double>>(at(speed, "values"));
+  for (const auto& [ours, theirs] : {std::pair{"stream_tok_s", "tg_req_throughput.mean"},
+                                     {"prompt_tok_s", "pp_throughput.mean"},
+                                     {"mean_ttft_ms", "e2e_ttft.mean"}}) {
+    merge(test.figures, {{ours, encode(number_at(entry, theirs))}});
   }
+  return test;
 }
 
 }  // namespace
 
 bool read_llama_benchy(const json::value& record, std::vector<ImportedTest>& tests) {
   if (at(record, "benchmarks.0.prompt_size").is_number()) {
-    for (const json::value& entry : list_at(record, "benchmarks")) read_benchy_entry(record, entry, tests);
+    for (const json::value& entry : list_at(record, "benchmarks")) tests.push_back(benchy_entry(record, entry));
     return true;
   }
   const json::object& fields = object_at(record, "");

@@ -66,7 +66,7 @@ Hardware take_snapshot(const Sensors& sensors, const MaybeText& label) {
                                line_value("/proc/cpuinfo", "CPU part", ':'));
   }
   const Path frequency = cpu_folder(0) / "cpufreq";
-  if (std::string governor = read_line(frequency / "scaling_governor"); !governor.empty())
+  if (const std::string governor = read_line(frequency / "scaling_governor"); !governor.empty())
     hardware.cpu_governor = governor;
   if (const Count cap = read_count(frequency / "scaling_max_freq");
       cap && cap < read_count(frequency / "cpuinfo_max_freq")) {

@@ -60,7 +60,7 @@ class LevelPlayer {
     const std::size_t first = recording_.raw.requests.size();
     loop_.on_tick([this] { show(); });
     if (plan_.streams > 0) loop_.allow_naps();
-    for (std::int64_t stream = 0; stream < plan_.streams; ++stream) start_next(std::nullopt);
+    for (std::int64_t stream = 0; stream < plan_.streams; ++stream) refill();
     began_ = now() + kConnectAhead;
     if (plan_.streams == 0) start_on_schedule();
     loop_.run();
@@ -69,6 +69,10 @@ class LevelPlayer {
   }
 
  private:
+  void refill() {
+    loop_.when_idle([this] { start_next(std::nullopt); });
+  }
+
   void start_next(Count planned) {
     if (started_ == plan_.requests || given_up_) return;
     const Ask ask = next_ask_();
@@ -79,7 +83,7 @@ class LevelPlayer {
                   ++ended_;
                   if (kept) talk_.keep_private(*kept, request, answer);
                   given_up_ |= is_slow_failure(request);
-                  if (plan_.streams > 0) start_next(std::nullopt);
+                  if (plan_.streams > 0) refill();
                 });
   }
 

@@ -28,11 +28,13 @@ MaybeText build_of(const Run& run) {
 }  // namespace
 
 Recording::Recording(Guard& guard, const Target& target, std::string kind)
-    : run(new_run(std::move(kind))), guard_(guard), target_(target), draft_(guard.lab, run.id) {}
+    : run(new_run(std::move(kind))), guard_(guard), target_(target), draft_(guard.lab) {}
 
 void Recording::begin(bool local) {
   origin_ = now();
-  run.started = format_started(wall_now());  // it may have waited long for its turn
+  const Run dated = new_run(run.kind);  // it may have waited long for its turn
+  run.id = dated.id;
+  run.started = dated.started;
   run.server.local = local;
   if (!local) return;
   run.hardware = take_snapshot(guard_.sensors(), guard_.user.label);

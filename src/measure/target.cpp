@@ -42,7 +42,7 @@ std::optional<Path> config_file(const std::string& typed, const Lab& lab) {
   if (contains(typed, "://")) return std::nullopt;
   const bool is_toml = lower(typed).ends_with(".toml");
   if (is_toml && is_file(typed)) return typed;
-  const Path in_lab = lab.configs_folder() / (is_toml ? typed : typed + ".toml");
+  Path in_lab = lab.configs_folder() / (is_toml ? typed : typed + ".toml");
   if (is_file(in_lab)) return in_lab;
   if (is_toml) refuse("there is no config file {}", typed);
   return std::nullopt;

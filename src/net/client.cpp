@@ -85,7 +85,7 @@ class Connection {
       }
     }
     loop.watchers.erase(watcher);
-    self->tcp_.socket().close(self->error_);
+    self->tcp_.close();
     self->sink_->on_end(self->fault_, self->message_);
     --loop.pending;
   }
@@ -107,7 +107,7 @@ class Connection {
     set_fault(connected_ ? NetFault::silent : NetFault::unreachable,
               fmt::format("{} for {}", connected_ ? "the server sent nothing" : "the connection got no answer",
                           format_duration(to_seconds(limit))));
-    tcp_.socket().close(ignored);
+    tcp_.close();
   }
 
   Task<> connect() {
@@ -119,7 +119,7 @@ class Connection {
       }
     }
     for (const Tcp::endpoint& address : addresses) {
-      tcp_.socket().close(error_);
+      tcp_.close();
       if (tcp_.socket().open(address.protocol(), error_)) continue;
       tcp_.set_options();
       co_await tcp_.socket().async_connect(address, noting_errors());

@@ -48,10 +48,15 @@ Loop::~Loop() = default;
 void Loop::run() {
   throw_if_interrupted();
   State& state = *state_;
-  while (state.pending > 0 && state.io.run_one() > 0) {
-    if (state.nap == 0) continue;
-    state.io.poll();
-    sleep_for(state.nap);
+  while ((state.pending > 0 || !state.when_idle.empty()) && !state.io.stopped()) {
+    if (!state.when_idle.empty()) {
+      state.io.poll();
+      state.when_idle.front()();
+      state.when_idle.pop_front();
+    } else if (state.io.run_one() > 0 && state.nap > 0) {
+      state.io.poll();
+      if (state.when_idle.empty()) sleep_for(state.nap);
+    }
   }
 }
 
@@ -66,6 +71,8 @@ void Loop::at(Nanos when, std::function<void()> action) {
     run();
   });
 }
+
+void Loop::when_idle(std::function<void()> action) { state_->when_idle.push_back(std::move(action)); }
 
 void Loop::on_tick(std::function<void()> action) { state_->on_tick = std::move(action); }
 

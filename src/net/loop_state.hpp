@@ -6,6 +6,7 @@
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <deque>
 #include <list>
 #include <map>
 #include <optional>
@@ -36,6 +37,7 @@ struct Loop::State {
   std::map<std::string, std::vector<Tcp::endpoint>> addresses;
   std::optional<asio::ssl::context> tls;
   asio::io_context io{1};  // after what its pending coroutines refer to
+  std::deque<std::function<void()>> when_idle;
   std::function<void()> on_tick;
   std::int64_t pending = 0;
   std::int64_t reads = 0;  // since the last tick

@@ -112,7 +112,7 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
   bool open_ = true;
 };
 
-Acceptor bind_to(Executor executor, const std::string& address, std::uint16_t port) {
+Acceptor bind_to(const Executor& executor, const std::string& address, std::uint16_t port) {
   try {
     return {executor, Tcp::endpoint(asio::ip::make_address(address), port)};
   } catch (const boost::system::system_error& error) {

@@ -34,6 +34,11 @@ class StampedSocket {
   // Else a server that batches small writes until they are acknowledged would wait for our delayed ACK.
   void acknowledge_at_once();
 
+  void close() {
+    ErrorCode ignored;
+    std::ignore = socket_.close(ignored);
+  }
+
   Socket& socket() { return socket_; }
   executor_type get_executor() { return socket_.get_executor(); }
   lowest_layer_type& lowest_layer() { return socket_.lowest_layer(); }

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "base/console.hpp"
+#include "base/hash.hpp"
 #include "base/system.hpp"
 
 namespace tokdyno {
@@ -108,14 +109,14 @@ Run Lab::read(const std::string& id) const {
   }
 }
 
-Draft::Draft(Lab lab, std::string id) : lab_(std::move(lab)), id_(std::move(id)) {
+Draft::Draft(Lab lab) : lab_(std::move(lab)) {
   const Path drafts = lab_.work_folder() / "drafts";
   make_folder(drafts);
   const Descriptor alone = lock_folder(drafts, LOCK_EX);
   for (const Path& other : list_folder(drafts)) {
     if (lock_folder(other, LOCK_EX | LOCK_NB)) remove_quietly(other);  // its process was killed
   }
-  folder_ = drafts / id_;
+  folder_ = drafts / random_hex(12);
   make_ignored_folder(private_folder());
   fs::permissions(private_folder(), fs::perms::owner_all);
   in_use_ = lock_folder(folder_, LOCK_EX);
@@ -127,8 +128,8 @@ void Draft::commit(const Run& run, const Raw& raw) {
   write_raw(folder_ / "run", raw);
   write_file(folder_ / "run" / "run.json", dump_pretty(run_to_json(run)));
   std::error_code error;
-  fs::rename(folder_ / "run", lab_.run_folder(id_), error);
-  if (error) refuse("cannot write {}: {}", lab_.run_folder(id_).string(), error.message());
+  fs::rename(folder_ / "run", lab_.run_folder(run.id), error);
+  if (error) refuse("cannot write {}: {}", lab_.run_folder(run.id).string(), error.message());
 }
 
 }  // namespace tokdyno

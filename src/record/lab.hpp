@@ -40,7 +40,7 @@ class Lab {
 // A run under construction. It enters runs/ whole, by one rename, or not at all.
 class Draft {
  public:
-  Draft(Lab lab, std::string id);
+  explicit Draft(Lab lab);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();
@@ -53,7 +53,6 @@ class Draft {
 
  private:
   Lab lab_;
-  std::string id_;
   Path folder_;
   Descriptor in_use_;
 };

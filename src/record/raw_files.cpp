@@ -44,7 +44,7 @@ Sample parse_sample(const std::vector<std::string_view>& header, std::string_vie
     if (column == cells.size() || cells[column].empty()) return;
     const auto value = to_integer(cells[column]);
     if (!value) refuse("'{}' must be a whole number", name);
-    field = *value;
+    field = std::int64_t{*value};
   });
   return sample;
 }

@@ -85,6 +85,7 @@ constexpr std::array kImportMetrics{
     Metric{"tok_s", "tok/s", figure, true},
     Metric{"tok_s_sd", "± SD"},
     Metric{"stream_tok_s", "Each, tok/s"},
+    Metric{"prompt_tok_s", "Prompt, tok/s"},
     Metric{"ok", "OK", successes},
     Metric{"mean_ttft_ms", "First token, mean ms", figure, true},
     Metric{"mean_tpot_ms", "Per token, mean ms", figure, true},

@@ -52,7 +52,8 @@ std::string verdict_line(const Run& run) {
   if (passed(run, "cold_cache") && run.kind != "depth" && run.kind != "latency") facts.emplace_back("no cache hits");
   if (passed(run, "sole_client")) facts.emplace_back("no other client");
   if (run.throttled == false) facts.emplace_back("not throttled");
-  const std::string word = run.status == Status::valid     ? styled("VALID", Style::good)
+  const std::string word = run.kind == "import"            ? styled("UNCHECKED", Style::warning)
+                           : run.status == Status::valid   ? styled("VALID", Style::good)
                            : run.status == Status::invalid ? styled("INVALID", Style::bad)
                                                            : styled("INTERRUPTED", Style::warning);
   const std::string tags =
@@ -138,7 +139,7 @@ std::string heading_of(const Run& run) {
 
 std::string status_with_tags(const Run& run) {
   Strings parts = run.tags;
-  parts.emplace(parts.begin(), name_of(run.status));
+  if (run.kind != "import") parts.emplace(parts.begin(), name_of(run.status));
   return join(parts, ", ");
 }
 

@@ -73,12 +73,12 @@ Calibration calibrate(std::int64_t streams) {
         std::make_shared<StreamRecorder>(Request{.label = prompt, .max_tokens = kCalibrationTokens}, engine->dialect(),
                                          0, call.silence, [&](Request&& request, Answer&& /*answer*/) {
                                            requests.push_back(std::move(request));
-                                           start_next();
+                                           loop.when_idle(start_next);
                                          }));
   };
   loop.on_tick([&] { show_progress(fmt::format("Calibrating {}/{}", requests.size(), total)); });
   const Nanos cpu_before = thread_cpu_time();
-  for (std::int64_t stream = 0; stream < streams; ++stream) start_next();
+  for (std::int64_t stream = 0; stream < streams; ++stream) loop.when_idle(start_next);
   loop.run();
   const Nanos cpu = thread_cpu_time() - cpu_before;
   show_progress("");

@@ -150,7 +150,7 @@ Path download_model(const std::string& typed, bool whole_repository) {
   } else {
     files = choose_gguf(name, std::move(files));
   }
-  Path folder = cache_folder() / "models" / name.repository;
+  const Path folder = cache_folder() / "models" / name.repository;
   for (const HubFile& file : files) download(name, file, folder);
   return whole_repository ? folder : gguf_parts(folder / files.front().path).front();
 }

@@ -75,7 +75,7 @@ Imported Importer::import_file(const std::string& file, const std::string& model
   run.settings = {{"results_sha256", hash}, {"incomplete", found.incomplete}, {"source", take_common_settings(raw)}};
   Redactor({}, {}).clean(run, raw);
   derive(run, raw);
-  Draft(lab_, run.id).commit(run, raw);
+  Draft(lab_).commit(run, raw);
   known_[hash] = run.id;
   return {std::move(run)};
 }

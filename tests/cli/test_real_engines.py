@@ -8,6 +8,9 @@ import threading
 import pytest
 from harness import call, check, failed_checks, names
 
+# Left greedy, the random model sometimes repeats one token until Ollama cuts it off.
+VARIED = ["--extra-body", '{"options": {"temperature": 1.5}}']
+
 
 @contextlib.contextmanager
 def intruder(url, body):
@@ -82,13 +85,15 @@ def test_a_router_loads_no_other_model(bench, model):
     run = bench.chat(url)
     assert run["server"]["model"] == "two" and loaded() == ["two"]
     assert check(run, "sole_client")["result"] == "pass"
+    cold, _, same = bench.json("latency", url, "--runs", 1)["results"]
+    assert cold["ttfc_s"]["median"] > same["ttfc_s"]["median"] and loaded() == ["two"]
 
 
 def test_ollama_by_url(bench, model):
     url, _ = bench.ollama(model, "one", "two")
     assert "several models" in bench.refusal("chat", url)
-    bench.chat(url + "/v1", "--model", "two")
-    run = bench.chat(url)
+    bench.chat(url + "/v1", "--model", "two", *VARIED)
+    run = bench.chat(url, *VARIED)
     info = run["server"]
     assert (info["engine"], info["model"], info["quantisation"], len(info["digest"])) == (
         "ollama",
@@ -101,6 +106,41 @@ def test_ollama_by_url(bench, model):
         assert "sole_client" in failed_checks(bench.json("chat", url, "--quick", status=1))
 
 
+def test_first_response_on_ollama(bench, model):
+    url, _ = bench.ollama(model, "one", "two")
+    prompt = bench.write("prompt.txt", "the time of day " * 300)
+    done = bench.run("latency", url, "--model", "one", "--prompt-file", prompt, "--runs", 3, "--jsonl", *VARIED)
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [line["condition"] for line in lines] == ["cold", "same-prompt", "new-prompt"] * 3
+    assert [line["order"] for line in lines] == list(range(1, 10))
+    for line in lines:
+        assert (line["status"], line["done_reason"], line["eval_count"]) == ("ok", "length", 128)
+        assert line["generation_tokens_s"] == pytest.approx(128e9 / line["eval_duration"])
+
+    (run,) = bench.runs()
+    cold, new, same = (
+        {key: value["median"] for key, value in row.items() if key.endswith("_s") and value} for row in run["results"]
+    )
+    assert cold["ttfc_s"] > new["ttfc_s"] > 2 * same["ttfc_s"]
+    assert cold["load_s"] > 10 * new["load_s"] and new["prompt_s"] > 5 * same["prompt_s"]
+    unloaded, resident = run["results"][:2]
+    assert unloaded["idle_memory"]["heap_bytes"] < resident["idle_memory"]["heap_bytes"]
+    assert resident["resident_bytes"] > 0 and resident["idle_memory"]["page_cache_bytes"] > 0
+
+    table = bench.run("latency", url, "--model", "one,two", "--runs", 1, *VARIED).stdout.split("Condition")[1]
+    assert "one:latest F16" in table and "two:latest F16" in table and "p95" not in table
+
+
+def test_load_and_an_agent_session_on_llama_server(bench, model):
+    url = bench.llama_server("-m", model, "--metrics", "-np", 2, "-c", 8192)
+    run = bench.json("load", url, "--concurrency", "1,2", "--requests", 4, "--max-tokens", 40, "--prompt-tokens", 200)
+    assert [(row["peak_concurrency"], row["completion_tokens"]) for row in run["results"]] == [(1, 160), (2, 160)]
+    assert run["results"][0]["prompt_tokens"] == pytest.approx(800, rel=0.15)
+    assert check(run, "sole_client")["result"] == "pass"
+    run = bench.json("load", url, "--agent", "--max-tokens", 40)
+    assert run["results"][1]["reused_percent"] > 50 and "context is full" in str(run["unknown"])
+
+
 def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
     settings = {"context": 2048, "threads": 1}
     _, server = bench.ollama(model, "tag")
@@ -110,7 +150,7 @@ def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
         bench.config("file", engine="ollama", model=model, settings=settings),
         bench.config("tag", engine="ollama", model="tag", settings=settings, benchmarks=["chat"]),
     ]
-    runs = bench.json("run", *configs, "--quick", "--depths", "0,1k,4k", "--repeat", 2, "--pause", 0)
+    runs = bench.json("run", *configs, "--quick", *VARIED, "--depths", "0,1k,4k", "--repeat", 2, "--pause", 0)
     kinds = [(run["launch"]["config"], run["protocol"].split("/")[0]) for run in runs]
     assert kinds == [
         *[("llama", kind) for kind in ("chat", "depth-llama-bench", "depth-server")],
@@ -128,6 +168,8 @@ def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
     for request in bench.requests(runs[2]):
         if request["row"].startswith("pp512"):
             assert 480 <= request["server"]["prompt_tokens"] - request["server"]["cached_tokens"] <= 516
+
+    assert all(result["ok"] for result in bench.json("verify"))
 
     log = (bench.lab / "runs" / runs[1]["id"] / "private/llama-bench.log").read_text()
     theirs = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
@@ -147,7 +189,7 @@ def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
 )
 def test_a_config_that_asks_for_the_gpu_fails_on_a_cpu_build(bench, model, engine, command):
     config = bench.config(engine=engine, model=model, settings={"gpu_layers": 99, "context": 1024, "threads": 1})
-    done = bench.start(*command, config, "--json")
+    done = bench.start(*command, config, *VARIED, "--json")
     run = json.loads(done.communicate()[0])
     if run["launch"]["backend"] not in (None, "CPU") or run["server"]["model_gpu_bytes"]:
         pytest.skip("this build uses a GPU")

@@ -1,0 +1,113 @@
+import csv
+import json
+
+import pytest
+from harness import check, names, shared
+
+TABLE = """\
+| model | size | backend | ngl | test | t/s |
+| --- | ---: | --- | --: | ---: | ---: |
+| demo 8B Q4_0 | 4.3 GiB | CUDA | 99 | pp512 | 2410.97 ± 11.16 |
+| demo 8B Q4_0 | 4.3 GiB | CUDA | 99 | tg128 @ d4096 | 130.25 ± 0.50 |
+"""
+SHEET = """\
+build_commit,model_filename,model_type,n_prompt,n_gen,n_depth,avg_ns,avg_ts,stddev_ts
+"12e4567","C:\\Users\\Some One\\m.gguf","demo 8B Q4_0","512","0","0","212362660","2410.970000","11.160000"
+"12e4567","/data/someone/m.gguf","demo 8B Q4_0","0","128","4096","982725528","130.250000","0.500000"
+"""
+
+
+def record(prompt, generated, depth, rate):
+    time = round((prompt + generated) * 1e9 / rate)
+    sizes = {"n_prompt": prompt, "n_gen": generated, "n_depth": depth}
+    return {"build_commit": "abc", "model_type": "demo 8B Q4_0", **sizes, "avg_ts": rate, "samples_ns": [time, time]}
+
+
+RECORDS = [record(512, 0, 0, 2410.97), record(0, 128, 4096, 130.25)]
+PRETTY = json.dumps(RECORDS, indent=2)
+SAVED = {
+    "markdown": TABLE.encode(),
+    "log noise": f"ggml_cuda_init: found 1 | a {{ b\n{TABLE}\nbuild: abc (1)\n".encode(),
+    "a log line inside": TABLE.replace("16 |\n", "16 |\nload: warning\n").encode(),
+    "quoted in a forum": "".join(f"> {line}\n" for line in TABLE.replace("130.25", "**130.25**").splitlines()).encode(),
+    "powershell": TABLE.replace("±", "┬▒").replace("\n", "\r\n").encode("utf-16"),
+    "windows-1252": TABLE.encode("cp1252"),
+    "copied from a page": "".join(
+        "\t".join(line.strip("| ").split(" | ")) + "\n" for line in TABLE.splitlines() if "---" not in line
+    ).encode(),
+    "csv": SHEET.encode(),
+    "german spreadsheet": (
+        "\ufeffResults;;\n"
+        + SHEET.replace(",", ";")
+        .replace('"', "")
+        .replace("0.97", "0,97")
+        .replace("0.25", "0,25")
+        .replace("1.16", "1,16")
+        .replace("0.5", "0,5")
+        + ";;;;\n"
+    ).encode(),
+    "thousands marks": SHEET.replace("2410.970000", "2,410.97").replace("212362660", "212,362,660").encode(),
+    "json": PRETTY.encode(),
+    "json with stderr": PRETTY.replace("  },\n", "  }llama-bench: benchmark 2/2: starting\n,\n").encode(),
+    "json lines": "".join(f"12:00:01 {json.dumps(item)}\n" for item in RECORDS).encode(),
+    "wrapped": json.dumps({"machine": "mine", "results": RECORDS}).encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_the_same_results_however_they_were_saved(bench, form):
+    (bench.folder / "file").write_bytes(SAVED[form])
+    run = bench.json("import", "file")
+    assert (run["kind"], run["tags"], names(run)) == ("import", ["imported"], ["pp512", "tg128 @ d4096"])
+    assert [row["tok_s"] for row in run["results"]] == pytest.approx([2410.97, 130.25])
+    assert run["settings"]["incomplete"] == 0
+    stored = "".join(path.read_text() for path in (bench.lab / "runs" / run["id"]).glob("*.json*"))
+    assert "someone" not in stored and "Some One" not in stored
+    assert bench.json("import", stdin=TABLE)["id"] == run["id"] and len(bench.runs()) == 1
+
+
+@pytest.mark.parametrize("text", [TABLE[:-12], SHEET[:-17], PRETTY[:-40]], ids=["markdown", "csv", "json"])
+def test_a_result_that_is_cut_off_is_left_out_and_noted(bench, text):
+    run = bench.json("import", stdin=text)
+    assert names(run) == ["pp512"] and check(run, "complete")["result"] == "warn"
+
+
+def test_files_that_cannot_be_used(bench):
+    assert "holds no results" in bench.refusal("import", stdin="just a note\n")
+    assert "input:2: avg_ts is" in bench.refusal("import", stdin=SHEET.replace("2410.970000", "2410970000"))
+    assert "binary file" in bench.refusal("import", stdin="PK\3\4\0")
+    assert "larger than the limit of 64 MiB" in bench.refusal("import", "/dev/zero")
+    assert "holds no results" in bench.refusal("import", stdin='{"a":' * 200_000)
+    done = bench.run("import", "missing", bench.write("good.md", TABLE), status=2)
+    assert "No such file" in done.stderr and len(bench.runs()) == 1
+
+
+def test_ollama_and_vllm_as_they_print(bench):
+    block = "total duration: 1m2s\nprompt eval count: 26 token(s)\neval count: {} token(s)\neval duration: {}\neval rate: 9 tokens/s\n"
+    run = bench.json(
+        "import", "--model", "qwen3", stdin=block.format(90, "1m0s") + ">>> more\n" + block.format(1, "1µs")
+    )
+    assert [(row["model"], row["tok_s"]) for row in run["results"]] == [("qwen3", 1.5), ("qwen3", None)]
+    printed = "Successful requests:   9\nFailed requests:   1\nOutput token throughput (tok/s):   116.14\nMean TTFT (ms):   826.65\n"
+    (row,) = bench.json("import", stdin=printed)["results"]
+    assert (row["tok_s"], row["mean_ttft_ms"], row["ok"], row["requests"]) == (116.14, 826.65, 9, 10)
+
+
+def test_published_files_give_their_known_values(bench):
+    folder = shared("data/results")
+    for number, expected in enumerate(csv.DictReader((folder / "EXPECTED.tsv").open(), delimiter="\t")):
+        args = ["import", folder / expected["file"], "--lab", f"lab{number}"]
+        if expected["tests"] == "0":
+            assert "holds no results" in bench.refusal(*args)
+            continue
+        rows = bench.json(*args)["results"]
+        assert len(rows) == int(expected["tests"]), expected["file"]
+        for headline, value in ((expected[f"headline_{n}"], expected[f"value_{n}"]) for n in (1, 2)):
+            row = rows[-1] if headline.startswith("last") else rows[0]
+            field = "total_s" if "duration" in headline else "mean_ttft_ms" if "ttft" in headline else "tok_s"
+            if (row["name"], field) == ("tg1", "tok_s"):
+                assert row["tok_s"] is None
+            elif value:
+                assert row[field] == pytest.approx(float(value), abs=10 ** -len(value.split(".")[1])), expected["file"]
+            if headline.startswith(("first: pp", "last: tg1", "last: tg3")):
+                assert row["name"] == headline.split(": ")[1]
