@@ -46,6 +46,13 @@ double doubt_share(const Request& request) {
   return std::min(1.0, std::max(of_wait, of_span));
 }
 
+// Many chunks came at the first one's time, and not because we read late: the first was held back for the others.
+bool began_with_a_block(const Request& request) {
+  const auto together = std::ranges::count(request.chunk_ns, request.chunk_ns.front());
+  return together > 8 && request.reads.first_chunk_doubt_ns == 0 &&
+         tpot_ms(request).value_or(0) * static_cast<double>(together) > 15;
+}
+
 }  // namespace
 
 std::string explain_failure(const Request& request) {
@@ -147,11 +154,14 @@ Check check_streamed(const Requests& requests) {
   const Requests candidates = only(requests, long_enough);
   if (candidates.empty()) return {"streamed", Verdict::unknown, "No answer was long enough to tell."};
   const Requests at_once = only(candidates, [](const Request& request) { return !tpot_ms(request); });
-  if (!at_once.empty()) {
+  // One such answer can be a hiccup on either side. A buffer does it every time.
+  const Requests in_blocks = only(candidates, began_with_a_block);
+  if (!at_once.empty() || 2 * in_blocks.size() > candidates.size()) {
     return {"streamed", Verdict::fail,
-            fmt::format("{} arrived all at once, so their speed is unknown. Turn off buffering in any proxy (nginx: "
+            fmt::format("{} arrived {}, so their times are not the model's. Turn off buffering in any proxy (nginx: "
                         "proxy_buffering off).",
-                        share_of(at_once, candidates, "answer"))};
+                        share_of(at_once.empty() ? in_blocks : at_once, candidates, "answer"),
+                        at_once.empty() ? "in blocks" : "all at once")};
   }
   const Requests estimated = only(candidates, [](const Request& request) { return first_chunk(request).estimated; });
   return {"streamed", Verdict::pass,

@@ -51,13 +51,25 @@ bool slots_show_company(const Request& request, bool sequential) {
   return false;
 }
 
+// llama-server numbers each decode step as a task, so a gap in the numbers is work that was not our last request.
+bool tasks_were_skipped(const Request& request) {
+  if (!request.before || !request.after || request.before->slot_tasks.empty() || request.after->slot_tasks.empty())
+    return false;
+  const Activity& before = *request.before;
+  const auto latest = static_cast<std::size_t>(std::ranges::max_element(before.slot_tasks) - before.slot_tasks.begin());
+  return latest < before.slot_tokens.size() &&
+         std::ranges::max(request.after->slot_tasks) > before.slot_tasks[latest] + before.slot_tokens[latest] + 24;
+}
+
 // Time that the server spent on the request before its first token, and that it puts down to no work.
 Figure queued_ms(const Request& request) {
   const ServerCounts& server = request.server;
-  if (!request.ok() || !server.total_ns || !server.prompt_ns || request.chunk_ns.empty()) return std::nullopt;
-  const Nanos work = server.load_ns.value_or(0) + *server.prompt_ns;
-  const double unexplained =
-      to_ms(std::min(*server.total_ns - server.decode_ns.value_or(0), request.chunk_ns.front()) - work);
+  if (!request.ok() || !server.prompt_ns || request.chunk_ns.empty()) return std::nullopt;
+  // By our clock alone the wait could be the network's, so it takes the server's clock or its task numbers too.
+  if (!server.total_ns && !tasks_were_skipped(request)) return std::nullopt;
+  const Nanos waited = std::min(request.chunk_ns.front(),
+                                server.total_ns ? *server.total_ns - server.decode_ns.value_or(0) : request.total_ns);
+  const double unexplained = to_ms(waited - server.load_ns.value_or(0) - *server.prompt_ns);
   // Templating and tokenising take a little time too, and more for a long prompt.
   const double usual = 100 + 4 * server_tpot_ms(request).value_or(0) + 0.1 * to_ms(*server.prompt_ns) +
                        static_cast<double>(request.prompt_bytes) / 200;
@@ -79,7 +91,7 @@ Check check_sole_client(const Raw& raw, bool sequential) {
   if (foreign > std::ssize(timed)) return company(fmt::format("it generated {} tokens that were not ours", *foreign));
   const Requests shared = only(timed, [&](const Request& request) { return slots_show_company(request, sequential); });
   if (!shared.empty()) return company("its slots held other work around " + counted(std::ssize(shared), "request"));
-  const Values waits = sequential ? values_of(timed, queued_ms) : Values();
+  const Values waits = sequential && !foreign ? values_of(timed, queued_ms) : Values();
   if (!waits.empty() && std::ranges::max(waits) > 0) {
     return company(fmt::format("a request waited {:.0f} ms in its queue", std::ranges::max(waits)));
   }

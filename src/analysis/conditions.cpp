@@ -19,7 +19,7 @@ void add_to(Count& total, const Count& value) {
 // Some cards show a throttle bit all the time. One that is set while the card is cool and idle tells nothing.
 std::int64_t stuck_bits(const SensorInfo& info) {
   const auto& idle = info.idle;
-  const bool at_rest = idle && idle->busy_percent < 10 && idle->temperature_c <= 60;
+  const bool at_rest = idle && idle->busy_percent.value_or(0) < 10 && idle->temperature_c.value_or(100) <= 60;
   return at_rest ? idle->throttle_bits.value_or(0) & info.throttle_mask : 0;
 }
 
@@ -95,14 +95,15 @@ std::string why_no_gpu(const Run& run, const Traces& traces) {
 
 void explain_unknowns(Run& run, const Traces& traces) {
   const auto any_row_lacks = [&](std::string_view field) {
-    return std::ranges::any_of(run.results, [&](const json::value& row) { return at(row, field).is_null(); });
+    return std::ranges::any_of(
+        run.results, [&](const json::value& row) { return at(row, field).is_null() && at(row, "requests") != 0; });
   };
   const std::string no_gpu = why_no_gpu(run, traces);
   const auto explain = [&](const char* figure, const char* otherwise) {
     run.unknown[figure] = no_gpu.empty() ? otherwise : no_gpu;
   };
   if (any_row_lacks("power_w"))
-    explain("power_w", "the GPU's readings did not cover the timed work, or it took under 0.5 s");
+    explain("power_w", "a row without it worked for under 0.5 s, or the GPU's readings did not cover it");
   if (!run.throttled) explain("throttled", "the GPU gave no throttle reasons, or showed one even when cool and idle");
   if (!run.telemetry || !run.telemetry->peak_vram_bytes)
     explain("peak_vram_bytes", "the GPU did not report its memory");

@@ -69,12 +69,19 @@ Figure busy_mean_watts(const Trace& trace, const Windows& windows) {
   }));
 }
 
-bool was_busy(const Trace& trace, const Windows& windows) {
-  const auto busy = collect(trace.samples, [&](const SensorSample* sample) {
+Values utilisation(const Trace& trace, const Windows& windows) {
+  return collect(trace.samples, [&](const SensorSample* sample) {
     return within(windows, sample->at_ns) ? sample->busy_percent : std::nullopt;
   });
-  // A model split by layers keeps each of its cards busy for only its share of the time.
-  return mean_of(busy) >= 10;
+}
+
+// A model split by layers keeps each of its cards busy for only its share of the time.
+bool was_busy(const Trace& trace, const Windows& windows) { return mean_of(utilisation(trace, windows)) >= 10; }
+
+bool mostly_busy(const Trace& trace, const Windows& windows) {
+  const Values busy = utilisation(trace, windows);
+  return 3 * std::ranges::count_if(busy, [](double percent) { return percent >= kBusyPercent; }) >=
+         2 * std::ssize(busy);
 }
 
 void add_known(Figure& total, const Figure& amount) {
@@ -96,7 +103,8 @@ std::optional<Energy> energy_of(const std::vector<Trace>& traces, const Windows&
     const Figure busy_mean = busy_mean_watts(trace, windows);
     Figure joules = counted_joules(trace, watts, windows);
     if (!joules && integrated > 0) {
-      joules = busy_mean ? *busy_mean * energy.seconds : *integrated;
+      // The busy samples cannot speak for windows that are mostly idle, as while a model loads.
+      joules = busy_mean && mostly_busy(trace, windows) ? *busy_mean * energy.seconds : *integrated;
       energy.method = "integrated";
     }
     if (!joules) return std::nullopt;
@@ -144,6 +152,9 @@ Figure integrate(const Curve& watts, const Windows& windows, Nanos longest_gap) 
 }
 
 Traces::Traces(const Run& run, const Raw& raw, const Windows& timed) {
+  // Once the engine is seen on one GPU, another that is merely busy is someone else's, such as the desktop's.
+  const bool located =
+      std::ranges::any_of(run.sensors, [](const SensorInfo& info) { return info.holds_engine == true; });
   for (std::size_t index = 0; index < run.sensors.size(); ++index) {
     Trace trace{&run.sensors[index], {}};
     for (const SensorSample& sample : raw.sensors) {
@@ -151,7 +162,7 @@ Traces::Traces(const Run& run, const Raw& raw, const Windows& timed) {
     }
     if (!trace.info->gpu) {
       cpus_.push_back(std::move(trace));
-    } else if (trace.info->holds_engine ? *trace.info->holds_engine : was_busy(trace, timed)) {
+    } else if (trace.info->holds_engine ? *trace.info->holds_engine : !located && was_busy(trace, timed)) {
       gpus_.push_back(std::move(trace));
     }
   }

@@ -68,10 +68,15 @@ std::map<std::string, double> watt_hours(const Raw& raw, const Traces& traces, c
   return by_scope;
 }
 
+bool in_wrong_state(const Request& request) {
+  return request.before && request.before->resident == (request.row == kColdModel);
+}
+
 LatencyRow latency_row(std::string_view condition, const Raw& raw, const Traces& traces, const CacheEvidence& cache) {
   const Requests all = requests_of(raw, condition);
   const Requests good = only(all, [&](const Request& request) {
-    return request.ok() && !truncated(request) && (condition != kNewPrompt || !cache.was_hit(request));
+    return request.ok() && !truncated(request) && !in_wrong_state(request) &&
+           (condition != kNewPrompt || !cache.was_hit(request));
   });
   const auto spread = [&](auto get) { return spread_of(values_of(good, get)); };
   const auto server_seconds = [&](Count ServerCounts::* time) {
@@ -113,16 +118,16 @@ Check as_warning(Check check) {
 }
 
 Check check_resident(const Requests& requests) {
-  const Requests told = only(requests, [](const Request& request) {
-    return request.row != kColdModel && request.ok() && request.before && request.before->resident;
-  });
+  const Requests told =
+      only(requests, [](const Request& request) { return request.ok() && request.before && request.before->resident; });
   if (told.empty()) return {"resident", Verdict::unknown, "The server does not list what it has loaded."};
-  const Requests loaded_anew = only(told, [](const Request& request) { return request.before->resident == false; });
-  if (loaded_anew.empty()) return {"resident", Verdict::pass, "The model was loaded before each resident request."};
-  return {"resident", Verdict::fail,
-          fmt::format("The model had been unloaded before {}, whose times include loading it. Another model may have "
-                      "pushed it out.",
-                      counted(std::ssize(loaded_anew), "resident request"))};
+  const Requests wrong = only(told, in_wrong_state);
+  if (wrong.empty())
+    return {"resident", Verdict::pass, "Before each request the model was loaded, or not, as its condition says."};
+  return {
+      "resident", Verdict::fail,
+      fmt::format("Before a '{}' request the model was {}. Something else is using the server: stop it and run again.",
+                  wrong.front()->row, wrong.front()->row == kColdModel ? "loaded" : "not loaded")};
 }
 
 }  // namespace

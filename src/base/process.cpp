@@ -18,10 +18,11 @@ namespace {
 
 constexpr int kHeld = 3;
 
-// Ends the process group in $note: politely, and after ten seconds by force. A zombie may never be reaped, and holds
-// nothing.
+// Ends the process group in $note: politely, and after ten seconds by force. A zombie may never be reaped, so it counts
+// as gone once it has no other threads, which could still be freeing a GPU.
 constexpr std::string_view kEndGroup = R"sh(
-alive() { kill -0 "-$note" 2>/dev/null && grep -qs ") [^Z] [0-9]* $note " /proc/[0-9]*/stat; }
+alive() { kill -0 "-$note" 2>/dev/null &&
+  grep -qsE "\) ([^Z] [0-9]+ $note |Z [0-9]+ $note( [^ ]+){14} ([2-9]|1[0-9]))" /proc/[0-9]*/stat; }
 await() { n=0; while alive && [ $n -lt "$1" ]; do sleep 0.05; n=$((n + 1)); done; }
 if alive; then kill -TERM "-$note" 2>/dev/null; await 200; fi
 if alive; then kill -KILL "-$note" 2>/dev/null; await 100; fi
@@ -83,6 +84,18 @@ std::optional<int> reap(int pid, int options) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+std::string ending_script(const Command& command) {
+  std::string script = "[ -n \"$note\" ] || exit\n";  // it never started
+  if (!command.stop_script.empty()) {
+    script += fmt::format(
+        "(cd {} && timeout 120 sh -c {} >/dev/null 2>&1 || echo \"tokdyno: the config's stop command exited with "
+        "status $?, "
+        "so its server may still be running\" >&2)",
+        shell_quote((command.folder / ".").string()), shell_quote(command.stop_script));
+  }
+  return script + std::string(kEndGroup);
+}
+
 }  // namespace
 
 Janitor::Janitor(const std::string& script, int holds, const std::optional<Environment>& variables) {
@@ -93,7 +106,7 @@ Janitor::Janitor(const std::string& script, int holds, const std::optional<Envir
                           R"(job=$JANITOR_JOB; unset JANITOR_JOB; read -r note; read -r _; (eval "$job") 3>&-; exit)"},
                 .variables = variables.value_or(environment())};
   (*shell.variables)["JANITOR_JOB"] = script;
-  pid_ = spawn(shell, {pipe.read.get(), -1, -1, holds}, -1);
+  pid_ = spawn(shell, {pipe.read.get(), -1, STDERR_FILENO, holds}, -1);
   pipe_ = std::move(pipe.write);
 }
 
@@ -103,10 +116,7 @@ Janitor::~Janitor() {
 }
 
 Child::Child(const Command& command, int output)
-    : janitor_(fmt::format("[ -n \"$note\" ] || exit\n{}{}",
-                           command.stop_script.empty() ? "" : "timeout 120 sh -c " + shell_quote(command.stop_script),
-                           kEndGroup),
-               command.holds, command.variables),
+    : janitor_(ending_script(command), command.holds, command.variables),
       pid_(spawn(command, {-1, output, output, -1}, janitor_.pipe())) {
   if (command.on_start) command.on_start(pid_);
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/pattern.hpp"
 #include "engine/vllm_launch.hpp"
 
 namespace tokdyno {
@@ -18,8 +19,15 @@ void pin_custom(Config& config) {
   if (config.url.empty() && !takes_port) {
     refuse("{}: say where the server listens, with 'url' or with ${{PORT}} in the command", source.place("command"));
   }
-  if (std::ranges::count(config.command, "compose") > 0 && config.stop.empty()) {
+  if (std::ranges::none_of(config.command,
+                           [](const std::string& word) { return word == "compose" || word.ends_with("-compose"); }))
+    return;
+  if (config.stop.empty())
     refuse("{}: containers outlive the command that starts them, so this config needs 'stop'", source.place("command"));
+  // Compose reads these though no argument names them.
+  for (const Path& file : list_folder(config.folder)) {
+    if (Pattern(R"(\A(\.env|(docker-)?compose(\.override)?\.ya?ml)\z)").find(file.filename().string()))
+      config.files.push_back(file);
   }
 }
 
@@ -42,8 +50,8 @@ void plan_custom(const Config& config, const Path& scratch, LaunchPlan& plan) {
   if (runs_container) {
     // Killing the client leaves its container running. By its id we remove ours, and never another of the same name.
     words.insert(run + 1, "--cidfile=" + id_file.string());
-    plan.command.stop_script +=
-        fmt::format("\n{} rm -f \"$(cat {})\"", shell_line(docker), shell_quote(id_file.string()));
+    plan.command.stop_script.insert(
+        0, fmt::format("{} rm -f \"$(cat {})\" || true\n", shell_line(docker), shell_quote(id_file.string())));
   }
   plan.prepare = [=, image = config.image, variables = plan.command.variables](const Endpoint& /*server*/,
                                                                                Launch& record) {

@@ -63,6 +63,11 @@ void pin_settings(Config& config, const std::vector<Setting>& table) {
       if (!fault.empty())
         refuse("{}: '{}' must be {}", config.source.place(std::string("settings.") + setting.key), setting.key, fault);
     }
+    for (const std::string& variable : setting.flags) {
+      if (config.env.contains(variable))
+        refuse("{}: {} is pinned. Set '{}' under [settings] instead.", config.source.place("env." + variable), variable,
+               setting.key);
+    }
     for (const std::string& arg : config.args) {
       if (std::ranges::count(setting.flags, arg.substr(0, arg.find('='))) == 0) continue;
       refuse("{}: {} is pinned. Set '{}' under [settings] instead.", config.source.place("args"), arg, setting.key);

@@ -10,7 +10,7 @@ namespace {
 std::vector<Setting> ollama_settings() {
   using enum Setting::Type;
   return {
-      {"context", count, nullptr, {"num_ctx"}},
+      {"context", count, nullptr, {"num_ctx", "OLLAMA_CONTEXT_LENGTH"}},
       {"slots", count, 1, {"OLLAMA_NUM_PARALLEL"}},
       {"gpu_layers", layers, "all", {"num_gpu"}},
       {"flash_attention", flag, true, {"OLLAMA_FLASH_ATTENTION"}},
@@ -101,7 +101,7 @@ void plan_ollama(const Config& config, const Path& scratch, LaunchPlan& plan) {
     }
   }
   plan.pinned = {{"options", options}, {"keep_alive", -1}};
-  plan.record.env.insert(variables.begin(), variables.end());
+  for (const auto& [name, value] : variables) plan.record.env[name] = value;
   variables["OLLAMA_HOST"] = plan.url.authority();
   variables["OLLAMA_MODELS"] = tag.store;
   for (const auto& [name, value] : variables) (*plan.command.variables)[name] = value;

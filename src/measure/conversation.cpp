@@ -16,7 +16,12 @@ constexpr Nanos kSettle = 3 * kMillisecond;
 constexpr std::size_t kProbeBytes = 760;
 
 bool quotes_prompt(std::string_view error, const Ask& ask) {
-  constexpr std::size_t kQuote = 24;
+  constexpr std::size_t kQuote = 16;
+  for (const Message& message : ask.messages) {
+    // After any unique opening.
+    const std::string_view last_line = split(message.content, '\n').back();
+    if (last_line.size() >= 4 && contains(error, last_line)) return true;
+  }
   for (std::size_t at = 0; at + kQuote <= error.size(); at += 4) {
     for (const Message& message : ask.messages) {
       if (contains(message.content, error.substr(at, kQuote))) return true;

@@ -15,6 +15,7 @@ class Guard {
   const Options options;
   const Lab lab;
   const UserSettings user;
+  MaybeText batch;  // for Run::batch
 
   [[nodiscard]] Target resolve(const std::string& typed, Room room) const {
     return resolve_target(typed, options, user, room);

@@ -2,6 +2,7 @@
 
 #include "analysis/derive.hpp"
 #include "base/console.hpp"
+#include "base/hash.hpp"
 #include "base/interrupt.hpp"
 #include "formats/gguf.hpp"
 #include "host/processes.hpp"
@@ -33,6 +34,7 @@ Recording::Recording(Guard& guard, const Target& target, std::string kind)
 void Recording::begin(bool local) {
   origin_ = now();
   const Run dated = new_run(run.kind);  // it may have waited long for its turn
+  run.batch = guard_.batch;
   run.id = dated.id;
   run.started = dated.started;
   run.server.local = local;
@@ -92,10 +94,24 @@ Engine& Recording::serve(const std::string& model) {
   const Listener listener = here ? find_listener(endpoint.url.port) : Listener();
   engine_->pinned = plan.pinned;
   engine_->info.local = here && !listener.tunnel;
-  choose_model(*engine_, !model.empty() ? model : options().model.empty() ? plan.model : options().model);
+  const std::string asked = model.empty() ? options().model : model;
+  choose_model(*engine_, asked.empty() ? plan.model : asked);
+  if (target_.config && !asked.empty()) keep_apart_from_config(plan.model);
   if (!target_.config) begin(engine_->info.local);
   if (sampler_ && listener.engine_pid) sampler_->follow_engine(*listener.engine_pid);
   return *engine_;
+}
+
+// The config's hash must not come to stand for a model that it does not cover.
+void Recording::keep_apart_from_config(const std::string& configured) {
+  const std::string& chosen = engine_->info.model;
+  if (!configured.empty() && !engine_->knows({chosen}, configured)) {
+    refuse("the config {} is for {}, not {}. Write a config for each model, or give a URL.", target_.config->name,
+           configured, chosen);
+  }
+  if (!configured.empty() || engine_->models().size() == 1) return;
+  run.departures.push_back("the model " + chosen);
+  run.settings["model_sha256"] = sha256(chosen);
 }
 
 void Recording::refresh_server() {
@@ -110,11 +126,20 @@ void Recording::look_for_engine() {
 void Recording::require_engine_alive() {
   if (!process_) return;
   wait_for(200 * kMillisecond);  // its socket closes before it can be reaped
-  if (const MaybeText death = process_->obituary()) throw Abandoned("In mid-run, " + *death);
+  const MaybeText death = process_->obituary();
+  if (!death) return;
+  // An engine may log the prompts, so its lines are shown but not published.
+  say("In mid-run, " + *death);
+  throw Abandoned("In mid-run, " + death->substr(0, death->find(" Its last lines")) +
+                  " See private/engine.log in the run's folder.");
 }
 
 void Recording::conclude() {
   if (sampler_) sampler_->finish(run.sensors, raw);
+  for (SensorInfo& sensor : run.sensors) {
+    // What a proxy starts may be in a container, and no descendant of it.
+    if (engine_ && engine_->info.behind && sensor.holds_engine == false) sensor.holds_engine.reset();
+  }
   run.duration_s = to_seconds(now() - origin_);
   if (engine_) {
     const MaybeText quantisation = run.server.quantisation;

@@ -45,6 +45,7 @@ class Recording {
 
  private:
   void launch(Endpoint& endpoint, LaunchPlan& plan);
+  void keep_apart_from_config(const std::string& configured);
   void begin(bool local);
   void conclude();
 

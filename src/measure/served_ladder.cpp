@@ -10,6 +10,9 @@ namespace {
 // It asks for new writing, so that a draft gains no more from the context than it would in a real conversation.
 constexpr std::string_view kLadderQuestion = "\n\nNow write a long story of your own about a journey by sea.";
 
+// Tokens of the question and the template after the new text, which are read with it.
+constexpr std::int64_t kUsualTail = 40;
+
 // A prompt is the depth, which the server keeps in its cache, then text that it has not seen, then the question.
 class LadderClimber {
  public:
@@ -18,12 +21,13 @@ class LadderClimber {
 
   void climb() {
     Sizer sizer(talk_, builder());
+    fresh_sizer_.emplace(talk_, [this](std::size_t bytes) { return ask(0, prose(bytes, ++seed_), 4); });
     const auto tests = 2 * std::ssize(settings_.depths);
     talk_.pace.plan(tests * settings_.repeat, settings_.generated_tokens / 2,
                     settings_.depths.back() + tests / 2 * settings_.repeat * settings_.prompt_tokens,
                     tests * from_seconds(settings_.pause_s));
     for (std::int64_t round = 0; round < recording_.options().warmup.value_or(1); ++round) {
-      talk_.send(ask(0, prose(sizer.bytes_for(settings_.prompt_tokens - sizer.overhead()), ++seed_), 4),
+      talk_.send(ask(0, prose(fresh_sizer_->bytes_for(settings_.prompt_tokens - kUsualTail), ++seed_), 4),
                  {.row = std::string(kWarmUp)});
     }
     talk_.pace.announce();
@@ -51,8 +55,9 @@ class LadderClimber {
   }
 
   // As near to the test's tokens as can be without passing them, which would cost the engine a second batch.
-  Ask prompt_test(std::size_t depth_bytes, std::int64_t reusable, const Sizer& sizer) {
-    std::size_t bytes = sizer.bytes_for(settings_.prompt_tokens - sizer.overhead());
+  Ask prompt_test(std::size_t depth_bytes, std::int64_t reusable) {
+    const Sizer& sizer = *fresh_sizer_;
+    std::size_t bytes = sizer.bytes_for(settings_.prompt_tokens - kUsualTail);
     ++seed_;
     Ask test = ask(depth_bytes, prose(bytes, seed_), 4);
     for (int attempt = 0; attempt < 6 && reusable > 0; ++attempt) {
@@ -83,7 +88,7 @@ class LadderClimber {
       wait_for(from_seconds(settings_.pause_s));
       for (int round = 0; round < settings_.repeat; ++round) {
         talk_.send(generation ? ask(*bytes, "", settings_.generated_tokens)
-                              : prompt_test(*bytes, reusable >= depth / 2 ? reusable : 0, sizer),
+                              : prompt_test(*bytes, reusable >= depth / 2 ? reusable : 0),
                    {.row = row,
                     .round = round,
                     .least_prompt_tokens = (depth + (generation ? 0 : settings_.prompt_tokens / 2)) * 19 / 20});
@@ -107,6 +112,7 @@ class LadderClimber {
   const MaybeText& own_text_;
   DepthSettings settings_;
   std::string opening_ = unique_opening();
+  std::optional<Sizer> fresh_sizer_;  // the new text is ours, even where the depth is the user's
   std::uint64_t seed_ = 0;
 };
 

@@ -18,7 +18,9 @@ Sizer::Sizer(Conversation& talk, const Builder& build) : talk_(talk) {
 }
 
 Count Sizer::measure(Ask ask) {
-  if (const Count tokens = talk_.count_prompt(ask)) return tokens;
+  const Count tokens = talk_.count_prompt(ask);
+  exact_ = tokens.has_value();
+  if (exact_) return tokens;
   ask.max_tokens = 4;
   const Request& request = talk_.send(ask, {.row = std::string(kWarmUp), .label = "sizing"});
   if (!request.ok()) failure_ = &request;
@@ -33,11 +35,12 @@ std::optional<std::size_t> Sizer::fit(const Builder& build, std::int64_t tokens)
   if (tokens <= overhead_) return 0;
   // From below, since a prompt that is too long may be refused.
   std::size_t bytes = bytes_for((tokens - overhead_) * 19 / 20);
-  for (int attempt = 0; attempt < 4; ++attempt) {
+  for (int attempt = 0; attempt < 6; ++attempt) {
     const Count got = measure(build(bytes));
     if (!got && failure_ != nullptr && failure_->http_status / 100 == 4) return std::nullopt;
     // Far too few means that the server cut the prompt. More text would hide that; the run's check will show it.
-    if (got < tokens * 3 / 4 || *got <= overhead_ || std::abs(*got - tokens) <= std::max<std::int64_t>(2, tokens / 200))
+    if ((!exact_ && got < tokens * 3 / 4) || *got <= overhead_ ||
+        std::abs(*got - tokens) <= std::max<std::int64_t>(2, tokens / 200))
       break;
     bytes_per_token_ = *divide(bytes, *got - overhead_);
     bytes = bytes_for(tokens - overhead_);

@@ -27,6 +27,7 @@ class Sizer {
   Conversation& talk_;
   std::int64_t overhead_ = 0;
   double bytes_per_token_ = 4.5;
+  bool exact_ = false;  // the last count was the tokenizer's
   const Request* failure_ = nullptr;
 };
 

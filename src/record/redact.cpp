@@ -12,7 +12,10 @@ constexpr std::pair<std::string_view, std::string_view> kRedactions[] = {
     // NOLINT(*-c-arrays)
     {R"((?i)\b(?:GPU-|MIG-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)", "<uuid>"},
     {R"(\b(?:sk-[\w-]{8,}|(?:hf|ghp|gsk)_[A-Za-z0-9]{16,}))", "<key>"},
-    {R"((?i)\b(bearer\s+|(?:api[-_ ]?key|[a-z]+[-_]token|secret|password|serial(?:[-_ ]?number)?)["']?\s*[=:]\s*["']?)[^\s"',]+)",
+    {R"((?i)(\bbearer\s+|--[\w-]*(?:key|token|secret|password)\s+["']?(?!--)))"
+     R"([^\s"',]+)",
+     "$1<key>"},
+    {R"((?i)((?:api[-_ ]?key|_key|[a-z][-_]token|secret|password|\bserial(?:[-_ ]?number)?)["']?\s*[=:]\s*["']?)[^\s"',]+)",
      "$1<key>"},
     {R"(\b(https?|wss?|tcp|ssh)://(?!(?:localhost|127\.0\.0\.1|huggingface\.co)[:/])[^\s/"']+)", "$1://<host>"},
     {R"([\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+)", "<address>"},
@@ -92,7 +95,10 @@ void Redactor::clean_all(T& value) const {
 void Redactor::clean(Run& run, Raw& raw) const {
   // The engine's name is ours, and must survive a machine that is called "ollama".
   const std::string engine = std::exchange(run.server.engine, {});
+  const MaybeText version = run.server.version;
   clean_all(run.server);
+  if (version && Pattern(R"(\A\d\.[\d.]+[a-z0-9.+]*\z)").find(*version))
+    run.server.version = version;  // 0.10.1.1 is no address
   run.server.engine = engine;
   clean_all(run.launch);
   clean_all(run.abandoned_for);

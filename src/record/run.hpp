@@ -112,6 +112,7 @@ struct Run {
   json::array results;                         // rows of the kind's own type: see analysis/
   json::object findings;                       // figures of the whole run
   std::map<std::string, std::string> unknown;  // why a figure is null
+  MaybeText batch;                             // shared by the runs of one `tokdyno run`
   MaybeText interrupted_by;
   MaybeText abandoned_for;  // a fault that ended the run early
   json::object settings;    // the protocol's
@@ -123,8 +124,8 @@ struct Run {
 };
 BOOST_DESCRIBE_STRUCT(Run, (),
                       (format, id, kind, status, throttled, started, duration_s, tool_version, protocol, departures,
-                       config_hash, engine_build, machine, tags, checks, results, findings, unknown, interrupted_by,
-                       abandoned_for, settings, server, launch, hardware, sensors, telemetry))
+                       config_hash, engine_build, machine, tags, checks, results, findings, unknown, batch,
+                       interrupted_by, abandoned_for, settings, server, launch, hardware, sensors, telemetry))
 
 json::value run_to_json(const Run& run);
 Run run_from_json(const json::value& source);

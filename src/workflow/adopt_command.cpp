@@ -111,6 +111,11 @@ Config config_from_command(Strings words) {
     if (verb != "run" || words.size() < 3) refuse("name Ollama's model: tokdyno init -- ollama run MODEL");
     config.engine = "ollama";
     config.model = words[2];
+    for (const Setting& setting : kOllamaLauncher.settings()) {
+      if (const auto variable = config.env.extract(setting.flags.back())) {
+        FlagReader(config, kOllamaLauncher, Strings{variable.key(), variable.mapped()}).read_all();
+      }
+    }
   } else {
     config.engine = "custom";
     config.url = url_in(words);

@@ -66,22 +66,23 @@ struct Step {
   const Part* part;
 };
 
-// When an unfinished batch began. It is removed when the batch ends.
+// Holds the id of an unfinished batch, and is removed when the batch ends.
 class Journal {
  public:
   Journal(const Lab& lab, const std::string& batch, bool fresh)
       : file_(lab.work_folder() / ("batch-" + short_hash(batch))) {
-    if (!fresh) began_ = trim(read_if_present(file_).value_or(""));
-    if (began_.empty()) write_atomically(file_, began_ = format_started(wall_now()));
+    if (!fresh) id_ = trim(read_if_present(file_).value_or(""));
+    if (id_.empty()) write_atomically(file_, id_ = random_hex(12));
   }
 
   // The lab itself says what is done, so a kill between storing a run and noting it loses nothing.
-  [[nodiscard]] bool holds(const Run& run) const { return run.started >= began_ && run.status != Status::interrupted; }
+  [[nodiscard]] bool holds(const Run& run) const { return run.batch == id_ && run.status != Status::interrupted; }
+  [[nodiscard]] const std::string& id() const { return id_; }
   void close() const { fs::remove(file_); }
 
  private:
   Path file_;
-  std::string began_;
+  std::string id_;
 };
 
 class Batch {
@@ -116,6 +117,7 @@ class Batch {
   void run() {
     if (steps_.empty()) refuse("there is nothing to run");
     const Journal journal(guard_.lab, identity(), options_.fresh);
+    guard_.batch = journal.id();
     const std::size_t planned = steps_.size();
     recall(journal);
     if (steps_.size() < planned)

@@ -12,6 +12,9 @@ namespace {
 
 void watch_sensors(Sensors& sensors, double seconds, Diagnosis& diagnosis) {
   show_progress(fmt::format("Watching the sensors for {}", format_duration(seconds)));
+  // The first readings of a driver that was asleep are stale.
+  for (const auto& sensor : sensors.all) sensor->read(true);
+  if (!sensors.all.empty()) wait_for(500 * kMillisecond);
   const Nanos origin = now();
   Sampler sampler(sensors, origin);
   const Nanos start = now() - origin;

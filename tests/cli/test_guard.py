@@ -11,12 +11,13 @@ import time
 import pytest
 from harness import BINARY, BUILD, MIB, alive, check, failed_checks, wait_until
 
+RUNNING = 'grep -qs ") [^Z]" /proc/$p/stat'
 LADDER = ["--quick", "--depths", 0, "--repeat", 1, "--pause", 0]
 
 
 def host_a_model(bench, stop="", extra=""):
     events = bench.write("events", "")
-    start = f"for p in $(cat {bench.folder}/engine.pid); do kill -0 $p && echo too-early; done >> {events}; echo start"
+    start = f"for p in $(cat {bench.folder}/engine.pid); do {RUNNING} && echo too-early; done >> {events}; echo start"
     bench.settings(f"[hosted]\nstop = 'echo stop >> {events}; {stop}'\nstart = '{start} >> {events}'\n{extra}")
     return lambda: events.read_text().split()
 
@@ -85,7 +86,7 @@ def test_a_kill_at_any_step_leaves_nothing_behind(bench, gpus, step, number):
 
 
 def test_two_runs_take_turns_across_labs(bench):
-    before = "for p in $(cat engine.pid); do kill -0 $p && touch overlap; done"
+    before = f"for p in $(cat engine.pid); do {RUNNING} && touch overlap; done"
     config = bench.scripted_config(before=before, script={"gap_ms": 3})
     children = [bench.start("chat", config, "--quick", "--lab", lab) for lab in ("a", "b")]
     messages = [child.communicate()[1] for child in children]
@@ -190,3 +191,27 @@ def test_git_add_stages_nothing_private(bench, gpus):
     assert "m.gguf" in staged and "private/" not in staged
     for secret in (str(bench.folder), key, uuid, "192.168", f"of {user}", f"on {host}", f'"{host}"'):
         assert secret not in staged
+
+
+def test_the_stop_command_runs_in_the_configs_folder_and_its_failure_is_shown(bench):
+    config = bench.scripted_config("inner/config", stop="touch stopped; exit 4")
+    assert "stop command exited with status 4" in bench.run("chat", config, "--quick").stderr
+    assert (bench.folder / "inner/stopped").exists()
+
+
+def test_a_run_made_in_between_is_not_taken_for_a_step_of_the_batch(bench):
+    config = bench.scripted_config(script={"gap_ms": 5})
+    bench.run("run", config, *LADDER, "--max-time", 0.3, status=130)
+    stranger = bench.chat(config, "--max-tokens", 33)
+    assert stranger["id"] not in [run["id"] for run in bench.json("run", config, *LADDER)]
+
+
+def test_a_prompt_that_the_server_quotes_or_logs_stays_private(bench):
+    rules = [
+        {"if": "my pin", "status": 400, "body": '{"error": "bad input: my pin is 7"}'},
+        {"if": "next", "fault": "die"},
+    ]
+    config = bench.scripted_config(script={"rules": rules})
+    done = bench.run("chat", config, "--quick", "--prompts", bench.write("p.txt", "my pin is 7\nnext\n"), status=1)
+    assert "Its last lines" in done.stderr
+    assert not any("my pin" in path.read_text() for path in bench.lab.glob("runs/*/*.*"))

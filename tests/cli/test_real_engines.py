@@ -48,6 +48,14 @@ def test_another_client_of_llama_server_is_noticed(bench, model, flags):
         assert "sole_client" in failed_checks(bench.chat(url, status=1))
 
 
+def test_own_text_of_uneven_density_still_reaches_the_depth(bench, model):
+    text = bench.write("book.txt", "1.2.3 " * 170 + "the time of day " * 2000)
+    run = bench.json(
+        "depth", bench.llama_server("-m", model), "--text", text, "--depths", "2k", "--repeat", 1, "--pause", 0
+    )
+    assert run["results"][1]["context_tokens"] == pytest.approx(2048, rel=0.03)
+
+
 def test_a_prompt_longer_than_the_context(bench, model):
     prompts = bench.write("long.txt", "the " * 6000)
     for url in (bench.llama_server("-m", model), bench.ollama(model, "tiny")[0]):
@@ -143,7 +151,7 @@ def test_load_and_an_agent_session_on_llama_server(bench, model):
 
 def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
     settings = {"context": 2048, "threads": 1}
-    _, server = bench.ollama(model, "tag")
+    _, server = bench.ollama(model, "tag", "other")
     server.terminate()
     configs = [
         bench.config("llama", model=model, settings=settings | {"kv_type_k": "q8_0", "micro_batch": 256}),
@@ -170,6 +178,7 @@ def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
             assert 480 <= request["server"]["prompt_tokens"] - request["server"]["cached_tokens"] <= 516
 
     assert all(result["ok"] for result in bench.json("verify"))
+    assert "Write a config for each model" in bench.refusal("chat", configs[2], "--model", "other")
 
     log = (bench.lab / "runs" / runs[1]["id"] / "private/llama-bench.log").read_text()
     theirs = [json.loads(line) for line in log.splitlines() if line.startswith("{")]

@@ -134,7 +134,7 @@ def test_rapl_counts_packages_only_and_wraps(bench, has_range):
             bench.write(f"sys/class/powercap/{zone}/max_energy_range_uj", 2**32)
 
     def wrap():
-        time.sleep(1)
+        time.sleep(1.5)
         bench.write("sys/class/powercap/intel-rapl:0/energy_uj", 10_000)
 
     threading.Thread(target=wrap).start()

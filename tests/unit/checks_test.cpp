@@ -55,6 +55,25 @@ TEST(SoleClient, ByTheSlots) {
   EXPECT_EQ(verdict({.busy_slots = 1, .slot_tasks = {1, 70}, .slot_tokens = {9, 64}}), Verdict::fail);
 }
 
+TEST(SoleClient, ByAWaitBehindOtherTasks) {
+  Request request = good_request(900);
+  request.server.prompt_ns = 50 * kMillisecond;
+  request.before = {.busy_slots = 0, .slot_tasks = {100}, .slot_tokens = {64}};
+  request.after = {.busy_slots = 0, .slot_tasks = {168}, .slot_tokens = {64}};
+  EXPECT_EQ(check_sole_client({.requests = {request}}, true).result, Verdict::pass);  // a slow network
+  request.after->slot_tasks = {260};
+  EXPECT_EQ(check_sole_client({.requests = {request}}, true).result, Verdict::fail);
+}
+
+TEST(Latency, AColdRequestToALoadedModelIsNotCold) {
+  Request request = good_request();
+  request.row = "cold";
+  request.before = {.resident = true};
+  const auto run = derived({.requests = {request}}, {.kind = "latency"});
+  EXPECT_EQ(check_named(run, "resident").result, Verdict::fail);
+  EXPECT_FALSE(figure_in(run, "ttfc_s.median"));
+}
+
 TEST(ColdCache, AllowsOnlyTheTemplatesOpening) {
   const Raw probes{.requests = {cache_probe("new", 200, 24), cache_probe("repeat", 10, 49)}};
   EXPECT_EQ(cache_verdict(probes, 100, 24), Verdict::pass);

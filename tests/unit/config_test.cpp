@@ -82,6 +82,11 @@ TEST_F(Configs, HashChangesWithAnySettingOrFile) {
   folder.write("a.gguf", fake_model("b"));
   EXPECT_TRUE(is_new(base));
 
+  for (const char* services : {"one", "two"}) {
+    folder.write("compose.yaml", services);
+    EXPECT_TRUE(is_new("command = ['docker', 'compose', 'up']\nurl = ':8000'\nstop = 'true'"));
+  }
+
   folder.write("s-00001-of-00002.gguf", fake_model("1"));
   EXPECT_THAT(refusal("model = 's-00001-of-00002.gguf'"), HasSubstr("no model file"));
   for (const char* second : {"2", "changed"}) {
@@ -106,6 +111,8 @@ TEST_F(Configs, NameTheFileLineAndFix) {
               HasSubstr("config.toml:1: the variable NOT_SET_ANYWHERE is not set"));
   EXPECT_THAT(refusal("args = ['-c', 4096]\n" + base), HasSubstr("Set 'context' under [settings]"));
   EXPECT_THAT(refusal("model = a.gguf"), HasSubstr("config.toml:1:"));
+  EXPECT_THAT(refusal("engine = 'ollama'\n" + base + "[env]\nOLLAMA_KV_CACHE_TYPE = 'q8_0'"),
+              HasSubstr("Set 'kv_type'"));
   folder.write("parent.toml", base + "slotts = 2");
   EXPECT_THAT(refusal("extends = 'parent.toml'"), HasSubstr("parent.toml:4: unknown key 'slotts'"));
 }

@@ -73,6 +73,21 @@ TEST(Energy, WithoutACounterTheBusyMeanStandsIn) {
   EXPECT_NEAR(*efficiency_of({{.scope = "board"}}, raw).power_w, 250, 1e-6);
 }
 
+TEST(Energy, OfMostlyIdleWindowsIsTheirIntegral) {
+  Raw raw;
+  add_samples(raw, 0, [](std::int64_t tick) {
+    return SensorSample{.power_mw = tick <= 80 ? 30'000 : 300'000, .busy_percent = tick <= 80 ? 0 : 95};
+  });
+  EXPECT_NEAR(efficiency_of({kCard}, raw).gpu_energy->joules, 8 * 30 + 2 * 300, 15);
+}
+
+TEST(Energy, OfABusyGpuBesideTheEnginesIsNotCounted) {
+  Raw raw;
+  for (const std::int64_t card : {0, 1})
+    add_samples(raw, card, [](std::int64_t) { return SensorSample{.power_mw = 100'000, .busy_percent = 60}; });
+  EXPECT_NEAR(*efficiency_of({kCard, {}}, raw).power_w, 100, 1e-6);
+}
+
 TEST(Energy, IsUnknownWhereReadingsStopOrTheWorkIsBrief) {
   Raw raw;
   add_samples(raw, 0, [](std::int64_t tick) {

@@ -19,10 +19,19 @@ TEST(Redactor, RemovesWhatIsPrivate) {
            {"see https://llm.example.org:8443/x", "see https://<host>/x"},
            {"on WorkBox and nas.local", "on <name> and <host>"},
            {"key s3cr3t-value, Bearer abc123, hf_abcdefghijklmnopqr", "key <key>, Bearer <key>, <key>"},
-           {"HF_TOKEN=abc", "HF_TOKEN=<key>"},
+           {"HF_TOKEN=abc VLLM_API_KEY=def", "HF_TOKEN=<key> VLLM_API_KEY=<key>"},
+           {"serve --api-key abc -c 1", "serve --api-key <key> -c 1"},
            {"by someone@example.org", "by <address>"}}) {
     EXPECT_EQ(redactor.clean(text), left);
   }
+}
+
+TEST(Redactor, TellsAVersionFromAnAddress) {
+  tokdyno::Run run{.server = {.version = "0.10.1.1", .model = "10.0.1.1"}};
+  Raw raw;
+  Redactor({}, {}).clean(run, raw);
+  EXPECT_EQ(run.server.version, "0.10.1.1");
+  EXPECT_EQ(run.server.model, "<address>");
 }
 
 TEST(Redactor, LeavesWhatIsNot) {

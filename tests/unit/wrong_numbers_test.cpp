@@ -81,6 +81,11 @@ TEST(WrongNumbers, ABufferedAnswerHasNoSpeed) {
   }
 }
 
+TEST(WrongNumbers, AnAnswerThatComesInBlocksHasNoTrueFirstToken) {
+  const Request request = Feed().tokens(290, 0, 20).tokens(490, 0, 20).tokens(690, 0, 20).finish(691, 60);
+  EXPECT_THAT(check_named(derived({.requests = {request}}), "streamed").detail, HasSubstr("in blocks"));
+}
+
 TEST(WrongNumbers, AnErrorAfterStatus200IsAFailure) {
   const Request request =
       Feed().tokens(10, 10, 5).event(60, R"({"error":{"message":"engine died"}})").event(60, "[DONE]").end();
