@@ -91,7 +91,8 @@ def guidellm(job: Job) -> Client:
         ]
 
     flags = (
-        f"run --backend kind=openai_http,target={job.url},model=scripted --profile kind=concurrent,streams={job.streams} "
+        f"run --backend kind=openai_http,target={job.url},model=scripted "
+        f"--profile kind=concurrent,streams={job.streams} "
         f"--constraint kind=max_requests,count={job.requests} --disable-console "
         f"--data kind=synthetic_text,prompt_tokens={PROMPT_TOKENS},output_tokens={job.tokens}"
     )

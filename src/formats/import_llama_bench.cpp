@@ -26,6 +26,8 @@ void require_consistent(const ImportedTest& test, const json::value& record) {
 bool read_llama_bench(const json::value& record, std::vector<ImportedTest>& tests) {
   const json::object& fields = object_at(record, "");
   ImportedTest test{.tool = "llama-bench"};
+  // A spreadsheet's row of totals or means has numbers and no model.
+  if (fields.contains("model_type") && at(record, "model_type").is_null()) return false;
   if (fields.contains("avg_ts")) {
     const auto prompt = integer_at(record, "n_prompt");
     const auto generated = integer_at(record, "n_gen");

@@ -95,14 +95,22 @@ class ResultScanner {
     return start + length;
   }
 
-  // Python writes Infinity and NaN, and log lines of stderr land in the middle of stdout's JSON.
+  // Python writes Infinity and NaN, stderr's lines land in the middle of stdout's, and an editor leaves a last comma.
   std::optional<json::value> parse_object(std::string_view text) const {
     if (auto record = try_parse_json(text)) return record;
-    return try_parse_json(stray_line_.replace(not_a_number_.replace(std::string(text), "$1null"), ""));
+    return try_parse_json(
+        last_comma_.replace(stray_line_.replace(not_a_number_.replace(std::string(text), "$1null"), ""), ""));
   }
 
   // People wrap results in objects of their own.
   void offer_nested(const json::value& value) {
+    if (at(value, "avg_ts").is_string()) {  // a CSV that was turned into JSON
+      json::object record;
+      for (const auto& [key, cell] : value.get_object())
+        record[key] = cell.is_string() ? value_of(std::string(key), plain_text(cell)) : cell;
+      offer(record);
+      return;
+    }
     if (value.is_object() && offer(value)) return;
     for (const auto& field : object_at(value, "")) offer_nested(field.value());
     for (const auto& item : list_at(value, "")) offer_nested(item);
@@ -199,6 +207,7 @@ class ResultScanner {
   json::object block_;
   Pattern mean_and_deviation_{R"(\A([\d.,]+)[^\dA-Za-z.,]+(?:plusmn;\s*)?([\d.,]+)\z)"};
   Pattern not_a_number_{R"(([:,\[]\s*)(?:-?Infinity|-?NaN|-?nan|-?inf)\b)"};
+  Pattern last_comma_{R"(,(?=\s*[}\]]))"};
   Pattern stray_line_{R"(^[ \t]*[A-Za-z][^\n]*\n)"};
   Pattern labelled_{
       R"(((?:total|load) duration|(?:prompt )?eval (?:count|duration|rate)|Successful requests|Failed requests|)"
@@ -209,7 +218,8 @@ class ResultScanner {
 }  // namespace
 
 Import read_results(std::string_view text, const std::string& source) {
-  ResultScanner scanner(without_escapes(text));
+  // Text copied from a web page has no-break spaces.
+  ResultScanner scanner(replace_all(without_escapes(text), "\u00A0", " "));
   try {
     scanner.scan();
   } catch (const BadInput& error) {

@@ -28,7 +28,8 @@ class PowerLogReader {
       refuse("the line has more cells than the header");
     if (std::max(time_, watts_) >= cells.size()) refuse("the line has too few cells");
     const std::string& power = cells[watts_];
-    if (power.empty() || power == "unavailable" || power == "unknown") return;  // the meter missed a reading
+    if (contains("||unavailable|unknown|nan|n/a|null|-|", "|" + lower(power) + "|")) return;  // it missed a reading
+    if (lower(cells[time_]).starts_with("total")) return;
     readings.push_back({time_of(date_ ? cells[*date_] + " " + cells[time_] : cells[time_]), watts_of(power)});
   }
 
@@ -72,26 +73,35 @@ class PowerLogReader {
       return from_seconds(seconds);
     }
     const auto parts = date_pattern_.find(cell);
-    if (!parts)
-      refuse("'{}' is not a time that can be read in only one way. Use Unix seconds, or 2027-01-31 14:05:09",
-             excerpt(cell));
     const auto part = [&](std::size_t index) { return static_cast<int>(to_integer((*parts)[index]).value_or(0)); };
-    const std::string half = lower((*parts)[11]);
-    std::tm time{.tm_sec = part(9),
-                 .tm_min = part(8),
-                 .tm_hour = half.empty() ? part(7) : part(7) % 12 + (half == "pm" ? 12 : 0),
-                 .tm_mday = part(3) + part(4),
-                 .tm_mon = part(2) + part(5) - 1,
-                 .tm_year = part(1) + part(6) - 1900,
-                 .tm_isdst = -1};
-    const int offset = ((*parts)[13] == "-" ? -60 : 60) * (60 * part(14) + part(15));
-    const std::time_t seconds = (*parts)[12].empty() ? std::mktime(&time) : timegm(&time) - offset;
-    return seconds * kSecond + from_seconds(to_number("0." + (*parts)[10] + "0").value_or(0));
+    std::vector<Nanos> meanings;
+    const auto consider = [&](int year, int month, int day) {
+      if (year < 2000 || year > 2200 || month < 1 || month > 12 || day < 1 || day > 31) return;
+      const std::string half = lower((*parts)[8]);
+      std::tm time{.tm_sec = part(6),
+                   .tm_min = part(5),
+                   .tm_hour = half.empty() ? part(4) : part(4) % 12 + (half == "pm" ? 12 : 0),
+                   .tm_mday = day,
+                   .tm_mon = month - 1,
+                   .tm_year = year - 1900,
+                   .tm_isdst = -1};
+      const int offset = ((*parts)[10] == "-" ? -60 : 60) * (60 * part(11) + part(12));
+      const std::time_t seconds = (*parts)[9].empty() ? std::mktime(&time) : timegm(&time) - offset;
+      meanings.push_back(seconds * kSecond + from_seconds(to_number("0." + (*parts)[7] + "0").value_or(0)));
+    };
+    if (parts) {
+      consider(part(1), part(2), part(3));
+      consider(part(3), part(2), part(1));
+      consider(part(3), part(1), part(2));
+    }
+    if (meanings.empty())
+      refuse("'{}' is not a date and time. Use Unix seconds, or 2027-01-31 14:05:09", excerpt(cell));
+    // 01/02 has two meanings, but only readings of today are of any use.
+    return std::ranges::min(meanings, {}, [](Nanos time) { return std::abs(time - wall_now()); });
   }
 
-  Pattern date_pattern_{
-      R"((?i)\A(?:(20\d\d)[-/.](\d\d?)[-/.](\d\d?)|(\d\d?)\.(\d\d?)\.(20\d\d))[ T,]+(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?)"
-      R"( ?(am|pm)? ?(Z|UTC|([+-])(\d\d):?(\d\d)?)?\z)"};
+  Pattern date_pattern_{R"((?i)\A(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})[ T,]+(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?)"
+                        R"( ?(am|pm)? ?(Z|UTC|([+-])(\d\d):?(\d\d)?)?\z)"};
   char delimiter_ = ',';
   std::size_t columns_ = 0;
   std::size_t time_ = 0;
@@ -113,6 +123,11 @@ std::vector<PowerReading> read_power_log(const Path& file) {
     } catch (const BadInput& error) {
       refuse("{}:{}: {}.", file.string(), i + 1, error.what());
     }
+  }
+  if (reader.readings.empty() && std::ranges::count_if(lines, [](std::string_view line) {
+                                   return to_number(line).has_value() || line.starts_with("20");
+                                 }) > 1) {
+    refuse("{} holds no reading: each line needs a time and watts", file.string());
   }
   std::ranges::stable_sort(reader.readings, {}, &PowerReading::wall);
   return std::move(reader.readings);

@@ -11,9 +11,15 @@ namespace tokdyno {
 namespace {
 
 bool is_left_out(std::string_view flag) {
-  return flag.starts_with("--") &&
-         (flag == "--port" || flag == "--host" || flag == "--name" || flag == "--alias" ||
-          flag == "--served-model-name" || flag == "--log-file" || flag == "--api-key-file" || names_a_secret(flag));
+  constexpr std::array kFlags{"--port",         "--host",    "--name",     "--alias",   "--served-model-name",
+                              "--api-key-file", "--log",     "--log-file", "--logfile", "--log-path",
+                              "--pidfile",      "--pid-file"};
+  return std::ranges::count(kFlags, flag) > 0 || (flag.starts_with("--") && names_a_secret(flag));
+}
+
+// The engine writes these, so their content would change the hash from run to run.
+bool is_output(const Path& file) {
+  return std::ranges::count(std::array{".log", ".pid", ".out", ".lock", ".sock"}, file.extension().string()) > 0;
 }
 
 bool is_script(const Path& program) {
@@ -50,7 +56,9 @@ class Canon {
     for (const std::string& secret : config_.secrets) {
       if (secret.size() >= 4) text = replace_all(text, secret, "<key>");
     }
-    if (const Path whole = config_.folder / text; text.find_first_of("./") != std::string::npos && is_file(whole)) {
+    if (text.find_first_of("=:, ") == std::string::npos && is_output(text)) return "<output>";
+    if (const Path whole = config_.folder / text;
+        text.find_first_of("./") != std::string::npos && is_file(whole) && !is_output(whole)) {
       Strings digests;
       for (const Path& part : gguf_parts(whole)) digests.push_back(digest(part));
       return "sha256:" + join(digests, "+");

@@ -37,16 +37,20 @@ bool is_generic_name(const std::string& name) {
 
 }  // namespace
 
-Redactor::Redactor(Strings secrets, Strings names) : secrets_(std::move(secrets)) {
+Redactor::Redactor(Strings secrets, const Strings& hosts) : secrets_(std::move(secrets)) {
   std::erase_if(secrets_, [](const std::string& secret) { return secret.size() < 4; });
   const auto literal = [](const std::string& text) { return "\\Q" + replace_all(text, "\\E", "\\E\\\\E\\Q") + "\\E"; };
   if (const std::string home = home_folder(); home.size() > 1) rules_.emplace_back(literal(home) + R"((?![\w-]))", "~");
   for (const auto& [expression, format] : kRedactions) rules_.emplace_back(expression, format);
-  for (const Strings& more : {host_names(), user_names()}) names.insert(names.end(), more.begin(), more.end());
-  std::erase_if(names, is_generic_name);
-  for (const std::string& name : names) {
-    rules_.emplace_back("(?i)(?<![a-z0-9<])" + literal(name) + "(?![a-z0-9>])", "<name>");
-  }
+  const auto remove_words = [&](const Strings& words, const char* flags) {
+    for (const std::string& word : words) {
+      if (!is_generic_name(word))
+        rules_.emplace_back(flags + ("(?<![A-Za-z0-9<])" + literal(word)) + "(?![A-Za-z0-9>])", "<name>");
+    }
+  };
+  remove_words(hosts, "(?i)");
+  remove_words(host_names(), "(?i)");
+  remove_words(user_names(), "");
 }
 
 std::string Redactor::clean(std::string text) const {

@@ -9,8 +9,9 @@ namespace tokdyno {
 // addresses, keys and UUIDs.
 class Redactor {
  public:
-  // `secrets` go wherever they occur. `names` go where they stand as a word, as do this machine's and its user's.
-  Redactor(Strings secrets, Strings names);
+  // `secrets` go wherever they occur. `hosts` go where they stand as a word, as do the names of this machine and its
+  // user.
+  Redactor(Strings secrets, const Strings& hosts);
 
   [[nodiscard]] std::string clean(std::string text) const;
   void clean(Run& run, Raw& raw) const;

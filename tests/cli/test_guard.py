@@ -151,7 +151,8 @@ def test_an_engine_that_dies_in_mid_run(bench):
 def test_a_container_is_removed_by_its_id(bench):
     docker = f"""#!/bin/sh
 case $1 in
-run) echo abc123 > "${{2#--cidfile=}}"; setsid {BINARY} simulate '{{"gap_ms": 1}}' --port $4 & echo $! > engine.pid; wait ;;
+run) echo abc123 > "${{2#--cidfile=}}"
+  setsid {BINARY} simulate '{{"gap_ms": 1}}' --port $4 & echo $! > engine.pid; wait ;;
 inspect) [ $4 = abc123 ] && echo sha256:0123456789abcdef ;;
 rm) [ $3 = abc123 ] && kill $(cat {bench.folder}/engine.pid) ;;
 esac

@@ -47,6 +47,9 @@ SAVED = {
         + ";;;;\n"
     ).encode(),
     "thousands marks": SHEET.replace("2410.970000", "2,410.97").replace("212362660", "212,362,660").encode(),
+    "with a total": (SHEET + "Total,,,512,128,4096,1195088188,2541.22,11.66\n").encode(),
+    "no-break spaces": TABLE.replace(" ", "\u00a0").encode(),
+    "csv as json": json.dumps(list(csv.DictReader(SHEET.splitlines()))).encode(),
     "json": PRETTY.encode(),
     "json with stderr": PRETTY.replace("  },\n", "  }llama-bench: benchmark 2/2: starting\n,\n").encode(),
     "json lines": "".join(f"12:00:01 {json.dumps(item)}\n" for item in RECORDS).encode(),
@@ -83,12 +86,14 @@ def test_files_that_cannot_be_used(bench):
 
 
 def test_ollama_and_vllm_as_they_print(bench):
-    block = "total duration: 1m2s\nprompt eval count: 26 token(s)\neval count: {} token(s)\neval duration: {}\neval rate: 9 tokens/s\n"
+    block = "total duration: 1m2s\nprompt eval count: 26 token(s)\n"
+    block += "eval count: {} token(s)\neval duration: {}\neval rate: 9 tokens/s\n"
     run = bench.json(
         "import", "--model", "qwen3", stdin=block.format(90, "1m0s") + ">>> more\n" + block.format(1, "1µs")
     )
     assert [(row["model"], row["tok_s"]) for row in run["results"]] == [("qwen3", 1.5), ("qwen3", None)]
-    printed = "Successful requests:   9\nFailed requests:   1\nOutput token throughput (tok/s):   116.14\nMean TTFT (ms):   826.65\n"
+    printed = "Successful requests:   9\nFailed requests:   1\n"
+    printed += "Output token throughput (tok/s):   116.14\nMean TTFT (ms):   826.65\n"
     (row,) = bench.json("import", stdin=printed)["results"]
     assert (row["tok_s"], row["mean_ttft_ms"], row["ok"], row["requests"]) == (116.14, 826.65, 9, 10)
 

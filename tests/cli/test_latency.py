@@ -5,6 +5,7 @@ import time
 import pytest
 from harness import capture, captured_body, check, names
 
+TOKYO = datetime.timezone(datetime.timedelta(hours=9))
 BRIEF = ["--runs", 1, "--max-tokens", 40]
 
 
@@ -63,6 +64,7 @@ def test_an_interrupted_stream_is_an_error_with_no_figures(bench, sim):
     ("header", "row"),
     [
         ("time,watts\n", lambda t: f"{t},180\n"),
+        ("", lambda t: f"{datetime.datetime.fromtimestamp(t, datetime.UTC):%m/%d/%Y %I:%M:%S %p},180\n"),
         ("", lambda t: f"{t * 1000}\t180 W\r\n"),
         (
             "Zeit: Steckdose\nDate;Time;Voltage;Power (kW)\n",
@@ -70,9 +72,7 @@ def test_an_interrupted_stream_is_an_error_with_no_figures(bench, sim):
         ),
         (
             "entity_id,state,last_changed\n",
-            lambda t: (
-                f"plug,180,{datetime.datetime.fromtimestamp(t, datetime.timezone(datetime.timedelta(hours=9))).isoformat()}\n"
-            ),
+            lambda t: f"plug,180,{datetime.datetime.fromtimestamp(t, TOKYO).isoformat()}\n",
         ),
     ],
 )
@@ -85,10 +85,10 @@ def test_a_wall_meters_log(bench, sim, header, row):
     assert bench.json("verify")[0]["ok"]
 
 
-def test_a_log_that_is_ambiguous_or_of_another_day(bench, sim):
+def test_a_log_that_is_unreadable_or_of_another_day(bench, sim):
     server = sim()
-    log = bench.write("meter.csv", "time,watts\n01/02/2027 10:00:00,180\n")
-    assert "meter.csv:2: '01/02/2027 10:00:00'" in bench.refusal("latency", server.url, "--power-log", log)
+    log = bench.write("meter.csv", "time,watts\nnoon,180\n")
+    assert "meter.csv:2: 'noon'" in bench.refusal("latency", server.url, "--power-log", log)
     log = bench.write("meter.csv", "time,watts\n1700000000,180\n1700000001,180\n")
     run = bench.json("latency", server.url, *BRIEF, "--power-log", log)
     assert run["findings"]["energy_wh"] == {} and "does not cover" in run["unknown"]["Wall energy"]

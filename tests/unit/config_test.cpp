@@ -66,6 +66,13 @@ TEST_F(Configs, HashLeavesOutNamesPathsPortsAndKeys) {
       hash("command = ['run', '-p', '9002:80', '--model=elsewhere/b.gguf']\nurl = 'localhost:9002'\nstop = 'true'"));
 }
 
+TEST_F(Configs, HashLeavesOutWhatTheEngineWrites) {
+  const std::string config = "command = ['sh', '-c', 'serve --port ${PORT} > ${DIR}/engine.log']";
+  const std::string before = hash(config);
+  folder.write("engine.log", "a line");
+  EXPECT_EQ(hash(config), before);
+}
+
 TEST_F(Configs, HashChangesWithAnySettingOrFile) {
   folder.write("t.jinja", "one");
   std::set<std::string> seen{hash(base)};
