@@ -8,6 +8,12 @@ namespace tokdyno {
 namespace {
 
 Check check_reuse(const std::vector<TurnRow>& turns, Run& run) {
+  if (turns.size() < 2) {
+    return run.settings.contains("turns_that_fit")
+               ? Check{"reuse", Verdict::fail,
+                       "Only one turn fits the context. Give the server a longer one, or lower --prompt-tokens."}
+               : Check{"reuse", Verdict::unknown, "There was no second turn."};
+  }
   std::int64_t known = 0;
   std::int64_t reread = 0;
   for (std::size_t i = 1; i < turns.size(); ++i) {
@@ -26,18 +32,6 @@ Check check_reuse(const std::vector<TurnRow>& turns, Run& run) {
                       "cache may be off, or "
                       "the model (hybrid, or with a sliding window) or its template may defeat it.",
                       reread, counted(known, "later turn"))};
-}
-
-// A server that drops old messages to make room counts fewer tokens than the turn before.
-Check check_history(const Requests& requests, const std::vector<TurnRow>& turns, const ServerInfo& server) {
-  for (const TurnRow& turn : turns) {
-    if (turn.new_tokens && *turn.new_tokens <= 0) {
-      return {"prompt_intact", Verdict::fail,
-              fmt::format("The server truncated the conversation at {}. Give it a longer context, or fewer --turns.",
-                          turn.name)};
-    }
-  }
-  return check_prompts_intact(requests, server);
 }
 
 }  // namespace
@@ -66,7 +60,7 @@ void derive_agent(Run& run, const Raw& raw) {
   }
   if (const Count room = integer_at(run.settings, "turns_that_fit"))
     run.unknown[fmt::format("Turns after {}", *room)] = "the context is full";
-  run.checks = {check_succeeded(timed),  check_counts(timed),     check_history(timed, turns, run.server),
+  run.checks = {check_succeeded(timed),  check_counts(timed),     check_prompts_intact(timed, run.server),
                 check_reuse(turns, run), check_cap(timed),        check_sole_client(raw, true),
                 check_streamed(timed),   check_client_lag(timed), check_thinking_off(timed, run)};
   derive_conditions(run, raw, traces, windows);

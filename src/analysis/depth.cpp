@@ -53,7 +53,8 @@ class PromptTest {
         return;
       extra_tokens = *test.server.prompt_tokens - *(*base)->server.prompt_tokens;
       extra_seconds = to_seconds(*prompt_time(test) - *prompt_time(**base));
-      if (extra_tokens >= planned / 2) rate = divide(extra_tokens, extra_seconds);
+      cut = extra_tokens < planned * 2 / 3;
+      if (!cut) rate = divide(extra_tokens, extra_seconds);
     }
   }
 
@@ -63,6 +64,7 @@ class PromptTest {
   Count extra_tokens;
   Figure extra_seconds;
   bool cached = false;
+  bool cut = false;  // the new text added too few tokens
 };
 
 class ServedLadder {
@@ -83,7 +85,7 @@ class ServedLadder {
     }
     run_.checks = {check_succeeded(timed),
                    check_counts(timed),
-                   check_prompts_intact(timed, run_.server),
+                   check_intact(timed),
                    check_new_text(),
                    check_cap(timed),
                    check_sole_client(raw_, true),
@@ -102,6 +104,7 @@ class ServedLadder {
     std::string method;
     for (const Request* request : requests) {
       const PromptTest& test = tests.emplace_back(*request, generation, depth, settings_.prompt_tokens);
+      cut_tests_ += test.cut ? 1 : 0;
       cached_tests_ += test.cached ? 1 : 0;
       tokens = tokens && test.tokens ? Count(*tokens + *test.tokens) : std::nullopt;
       if (!test.method.empty()) method = test.method;
@@ -138,12 +141,19 @@ class ServedLadder {
             accepted_per_step(good)};
   }
 
+  [[nodiscard]] Check check_intact(const Requests& timed) const {
+    if (cut_tests_ == 0) return check_prompts_intact(timed, run_.server);
+    return {"prompt_intact", Verdict::fail,
+            fmt::format("The server truncated the prompt of {}. Give it a longer context, or use lesser --depths.",
+                        counted(cut_tests_, "test"))};
+  }
+
   [[nodiscard]] Check check_new_text() const {
     if (cached_tests_ > 0) {
-      return {
-          "cold_cache", Verdict::fail,
-          fmt::format("In {} the server took new text from its cache. Turn off cache reuse across changed prefixes.",
-                      counted(cached_tests_, "prompt test"))};
+      return {"cold_cache", Verdict::fail,
+              fmt::format("In {} the server read far less than the new text: it took it from its cache, or cut it. "
+                          "Turn off cache reuse across changed prefixes, and check its context.",
+                          counted(cached_tests_, "prompt test"))};
     }
     if (by_difference_)
       return {"cold_cache", Verdict::unknown,
@@ -155,6 +165,7 @@ class ServedLadder {
   const Raw& raw_;
   DepthSettings settings_;
   std::int64_t cached_tests_ = 0;
+  std::int64_t cut_tests_ = 0;
   bool by_difference_ = false;
 };
 
@@ -177,6 +188,10 @@ void derive_depth(Run& run, const Raw& raw) {
     ServedLadder(run, raw).derive();
   } else {
     derive_bench_ladder(run, raw);
+  }
+  for (const json::value& row : run.results) {
+    if (at(row, "tok_s").is_null())
+      run.unknown.try_emplace(std::string(text_at(row, "name")), "none of its requests passed the checks");
   }
   for (const std::int64_t depth : settings.skipped_depths) {
     run.unknown[fmt::format("d{}", depth)] = "it does not fit the context";

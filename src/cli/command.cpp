@@ -78,6 +78,9 @@ Options MeasureFlags::settle() {
   options.key = read_key(key_file_);
   options.extra_body = read_extra_body(extra_body_);
   if (!options.engine.empty()) engine_kind(options.engine);
+  if (options.max_tokens && *options.max_tokens < kLongEnough)
+    say(fmt::format("Answers of under {} tokens are too short to time, so this run will have no sound speed.",
+                    kLongEnough));
   if (max_time_s_) interrupt_at(now() + from_seconds(*max_time_s_));
   return options;
 }

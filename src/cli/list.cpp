@@ -27,7 +27,7 @@ Action define_list(CLI::App& app) {
     } else if (count == 0) {
       say(fmt::format("No runs in {}. `tokdyno chat` makes one.", lab.root().string()));
     } else {
-      print(table.plain());
+      print(render_listing(table));
     }
     return 0;
   };

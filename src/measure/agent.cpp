@@ -39,6 +39,28 @@ Message tool_output(std::size_t bytes, int turn) {
                               turn, source_file(bytes, turn))};
 }
 
+// Returns how many turns the context had room for.
+int play_turns(Conversation& talk, Raw& raw, Ask ask, int turns, std::size_t turn_bytes, std::int64_t turn_tokens,
+               const Count& context) {
+  std::int64_t history = 0;
+  for (int turn = 1; turn <= turns; ++turn) {
+    if (turn > 1 && context && history + turn_tokens * 5 / 4 + 2 * ask.max_tokens > *context) return turn - 1;
+    ask.messages.push_back(tool_output(turn == 1 ? turn_bytes * kOpeningTurns : turn_bytes, turn));
+    // A server that drops old messages to make room counts too little more than last time.
+    const Request& request =
+        talk.send(ask, {.row = fmt::format("turn{}", turn), .least_prompt_tokens = history + turn_tokens * 3 / 4});
+    if (turn > 1 && request.http_status / 100 == 4 && contains(lower(request.error), "context")) {
+      raw.requests.pop_back();
+      return turn - 1;
+    }
+    if (!request.ok() || truncated(request)) break;
+    ask.messages.push_back(
+        {"assistant", talk.last_answer.text.empty() ? "I will look further." : talk.last_answer.text});
+    history = request.server.prompt_tokens.value_or(0);
+  }
+  return turns;
+}
+
 }  // namespace
 
 Room room_for_agent(const Options& options, const LoadOptions& load) {
@@ -75,19 +97,9 @@ Outcome measure_agent(Guard& guard, const Target& target, const LoadOptions& loa
     talk.pace.begin_phase("Turns", load.turns);
 
     ask.messages = {{"system", unique_opening() + std::string(kAgentRole)}};
-    std::int64_t used = 0;
-    for (int turn = 1; turn <= load.turns; ++turn) {
-      if (turn > 1 && engine.info.context && used + turn_tokens * 5 / 4 + ask.max_tokens > *engine.info.context) {
-        run.settings["turns_that_fit"] = turn - 1;
-        break;
-      }
-      ask.messages.push_back(tool_output(turn == 1 ? bytes * kOpeningTurns : bytes, turn));
-      const Request& request = talk.send(ask, {.row = fmt::format("turn{}", turn)});
-      if (!request.ok()) break;
-      ask.messages.push_back(
-          {"assistant", talk.last_answer.text.empty() ? "I will look further." : talk.last_answer.text});
-      used = request.server.prompt_tokens.value_or(0) + request.server.completion_tokens.value_or(0);
-    }
+    if (const int played = play_turns(talk, recording.raw, ask, load.turns, bytes, turn_tokens, engine.info.context);
+        played < load.turns)
+      run.settings["turns_that_fit"] = played;
   });
 }
 

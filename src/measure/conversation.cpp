@@ -172,15 +172,17 @@ void Conversation::wake(Ask like) {
 
 void Conversation::probe_cache(Ask like) {
   like.max_tokens = 4;
-  const auto probe = [&](const std::string& opening, const char* label) -> const Request& {
-    like.messages = {{"user", opening + prose(kProbeBytes, 0)}};
+  const auto probe = [&](const std::string& text, const char* label) -> const Request& {
+    like.messages = {{"user", text}};
     return send(like, {.row = std::string(kCacheProbe), .label = label});
   };
+  // New throughout, so that it is cold even for a cache that a unique opening does not defeat.
+  const auto new_text = [] { return unique_opening() + prose(kProbeBytes, static_cast<std::uint64_t>(wall_now())); };
   pace.begin_phase("Probing the cache", 0);
-  const std::string opening = unique_opening();
-  const Count shared = probe(opening, "new").server.cached_tokens;
+  const std::string text = new_text();
+  const Count shared = probe(text, "new").server.cached_tokens;
   // Without a count only timing can show a hit, and that takes a second new prompt.
-  if (probe(opening, "repeat").server.cached_tokens <= shared) probe(unique_opening(), "new");
+  if (probe(text, "repeat").server.cached_tokens <= shared) probe(new_text(), "new");
 }
 
 }  // namespace tokdyno

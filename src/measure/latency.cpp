@@ -19,9 +19,15 @@ constexpr Nanos kMeterPatience = 15 * kSecond;
 // Empty once the model is seen to be gone; else why it is not.
 std::string unload(Engine& engine, Nanos patience) {
   if (!engine.request_unload()) return "this server has no way to unload its model";
+  Nanos tell_at = now() + 2 * kSecond;
   // A server that lists nothing at all has confirmed nothing.
-  for (const Nanos deadline = now() + std::min(patience, 60 * kSecond); engine.is_loaded() || engine.models().empty();
+  for (const Nanos deadline = now() + std::min(patience, 30 * kSecond); engine.is_loaded() || engine.models().empty();
        wait_for(20 * kMillisecond)) {
+    if (now() > tell_at) {
+      say(fmt::format("Waiting up to {} for the server to unload the model.",
+                      format_duration(to_seconds(deadline - now()))));
+      tell_at = deadline + kSecond;
+    }
     if (now() > deadline) return "the model stayed loaded after a request to unload it";
   }
   return "";

@@ -34,9 +34,9 @@ std::vector<LevelPlan> plan_levels(const LoadOptions& load) {
   for (const std::int64_t streams :
        load.rates.empty() ? std::set(load.concurrency.begin(), load.concurrency.end()) : std::set<std::int64_t>()) {
     if (load.requests && *load.requests < streams)
-      refuse("--requests {} cannot keep {} streams busy. Give at least {}.", *load.requests, streams, streams);
-    levels.push_back(
-        {fmt::format("c{}", streams), streams, 0, load.requests.value_or(std::max<std::int64_t>(8, 4 * streams))});
+      say(fmt::format("Level c{0} gets {0} requests, one for each stream.", streams));
+    levels.push_back({fmt::format("c{}", streams), streams, 0,
+                      std::max(streams, load.requests.value_or(std::max<std::int64_t>(8, 4 * streams)))});
   }
   return levels;
 }

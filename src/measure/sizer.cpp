@@ -35,8 +35,11 @@ std::optional<std::size_t> Sizer::fit(const Builder& build, std::int64_t tokens)
   if (tokens <= overhead_) return 0;
   // From below, since a prompt that is too long may be refused.
   std::size_t bytes = bytes_for((tokens - overhead_) * 19 / 20);
+  std::pair<std::size_t, Count> before;
   for (int attempt = 0; attempt < 6; ++attempt) {
     const Count got = measure(build(bytes));
+    if (got && got == before.second && bytes > before.first) return before.first;  // the server cuts it here
+    before = {bytes, got};
     if (!got && failure_ != nullptr && failure_->http_status / 100 == 4) return std::nullopt;
     // Far too few means that the server cut the prompt. More text would hide that; the run's check will show it.
     if ((!exact_ && got < tokens * 3 / 4) || *got <= overhead_ ||

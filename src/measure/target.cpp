@@ -44,7 +44,14 @@ std::optional<Path> config_file(const std::string& typed, const Lab& lab) {
   if (is_toml && is_file(typed)) return typed;
   Path in_lab = lab.configs_folder() / (is_toml ? typed : typed + ".toml");
   if (is_file(in_lab)) return in_lab;
-  if (is_toml) refuse("there is no config file {}", typed);
+  Strings known;
+  for (const Path& file : list_folder(lab.configs_folder())) known.push_back(file.stem());
+  const std::string hint = suggestion(Path(typed).stem().string(), known);
+  if (is_toml) refuse("there is no config file {}.{}", typed, hint);
+  // A bare word is more often a slip than a host.
+  if (!hint.empty() && typed.find_first_of(".:/") == std::string::npos && !is_file(typed)) {
+    refuse("the lab has no config '{}'.{} For a host, write http://{}.", typed, hint, typed);
+  }
   return std::nullopt;
 }
 

@@ -61,6 +61,19 @@ Table empty_listing() {
   return {.header = {"Run", "Kind", "Config or model", "Engine", "Status", "Result"}, .text_columns = 6};
 }
 
+std::string render_listing(const Table& listing) {
+  std::string table = listing.plain();
+  if (!contains(table, "\n\n")) return table;
+  // Too wide for the terminal: two lines a run read better than blocks of columns.
+  std::string out;
+  for (const Strings& cells : listing.rows) {
+    out += styled(printable(cells[0]), Style::bold) +
+           printable(fmt::format("  {} · {} · {}", cells[1], cells[2], cells[3])) + '\n' +
+           paragraph("  ", 2, cells[4] + (cells[5].empty() ? "" : ": " + cells[5]));
+  }
+  return out;
+}
+
 Strings listing_line(const Run& run) {
   const std::string_view via = text_at(run.settings, "via");
   return {run.id,

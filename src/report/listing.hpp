@@ -8,6 +8,7 @@ namespace tokdyno {
 // A line for each run.
 Table empty_listing();
 Strings listing_line(const Run& run);
+std::string render_listing(const Table& listing);
 
 // A line for each config: the leading figures of its runs, and what went wrong.
 struct ConfigResult {

@@ -63,7 +63,7 @@ constexpr std::array kLoadMetrics{
     Metric{"ok", "OK", successes},
     Metric{"total_tok_s", "Total tok/s", figure, true},
     Metric{"decode_tok_s", "Each, tok/s", figure, true},
-    Metric{"ttft_ms.median", "First token, ms", figure, true},
+    Metric{"ttft_ms.median", "TTFT, ms", figure, true},
     Metric{"ttft_ms.p90", "p90"},
     Metric{"ttft_ms.p99", "p99"},
     Metric{"ttft_ms.max", "worst"},

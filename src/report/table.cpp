@@ -9,6 +9,8 @@
 namespace tokdyno {
 namespace {
 
+constexpr std::string_view kGap = "   ";
+
 std::vector<std::size_t> widths_of(const std::vector<Strings>& lines) {
   std::vector<std::size_t> widths(lines.front().size());
   for (const Strings& line : lines) {
@@ -53,15 +55,24 @@ void Table::drop_empty_columns() {
   }
 }
 
-std::string Table::plain() const {
-  std::string out;
-  for (const Strings& cells : aligned(*this, printable, 0)) {
-    std::string line = join(cells, "   ");
-    line.erase(line.find_last_not_of(' ') + 1);
-    if (!line.empty())
-      out += (out.empty() && !trim(join(header, "")).empty() ? styled(line, Style::bold) : line) + '\n';
+std::string Table::plain(std::size_t width) const {
+  const auto lines = aligned(*this, printable, 0);
+  const auto widths = widths_of(lines);
+  // Columns that do not fit go in a further block, which repeats the first column.
+  Strings blocks;
+  for (std::size_t first = 1, end = 1; blocks.empty() || first < widths.size(); first = end) {
+    for (std::size_t used = widths[0]; end < widths.size(); ++end) {
+      used += kGap.size() + widths[end];
+      if (width > 0 && used > width && end > first) break;
+    }
+    std::string& block = blocks.emplace_back();
+    for (const Strings& cells : lines) {
+      std::string line = cells[0] + std::string(kGap) + join(std::span(cells).subspan(first, end - first), kGap);
+      line.erase(line.find_last_not_of(' ') + 1);
+      if (!line.empty()) block += (&cells == &lines.front() ? styled(line, Style::bold) : line) + '\n';
+    }
   }
-  return out;
+  return join(blocks, "\n");
 }
 
 std::string Table::markdown() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/console.hpp"
 #include "base/text.hpp"
 
 namespace tokdyno {
@@ -14,7 +15,8 @@ struct Table {
   // Drops the figure columns in which every cell is unknown.
   void drop_empty_columns();
 
-  [[nodiscard]] std::string plain() const;
+  // A width of 0 is no limit.
+  [[nodiscard]] std::string plain(std::size_t width = output_width()) const;
   [[nodiscard]] std::string markdown() const;
 };
 

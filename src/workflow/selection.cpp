@@ -44,7 +44,7 @@ std::vector<Side> select_sides(const Lab& lab, const Strings& names) {
   std::vector<Side> sides;
   std::vector<Wanted> configs;
   for (const std::string& name : names) {
-    const auto file = config_file(name, lab);
+    const auto file = name.ends_with(".toml") ? config_file(name, lab) : std::nullopt;
     if (const MaybeText id = file ? std::nullopt : lab.find(name)) {
       sides.push_back({*id, {lab.read(*id)}});
       continue;
@@ -52,8 +52,7 @@ std::vector<Side> select_sides(const Lab& lab, const Strings& names) {
     Wanted& wanted = configs.emplace_back(Wanted{sides.size(), file ? file->stem().string() : name});
     sides.push_back({wanted.name});
     // A bare name needs no model file, so it also works in a lab from another machine.
-    if (file && name.ends_with(".toml"))
-      wanted.hash = config_target(read_config(*file, read_user_settings())).lock.hash;
+    if (file) wanted.hash = config_target(read_config(*file, read_user_settings())).lock.hash;
   }
   if (configs.empty()) return sides;
 

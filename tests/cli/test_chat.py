@@ -72,6 +72,7 @@ def test_quick_asks_for_few_enough_tokens_for_two_minutes_at_4_tok_s(bench, sim)
     [
         ({"usage": False}, "token_counts"),
         ({"cache_ignores_opening": True}, "cold_cache"),
+        ({"cache_ignores_opening": True, "cache": "silent", "prompt_ms_per_token": 2}, "cold_cache"),
         ({"prompt_tokens": 12}, "prompt_intact"),
         ({"tokens": 90}, "cap_obeyed"),
         ({"tokens": 8}, "answer_length"),

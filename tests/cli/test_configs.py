@@ -26,6 +26,7 @@ def test_init_from_a_file_pins_everything_and_keeps_the_path_out(bench, model):
         config["settings"]
     )
     assert "exists already" in bench.refusal("init", model)
+    assert "Did you mean 'tiny'?" in bench.refusal("chat", "tinny")
     assert bench.chat("tiny")["config_hash"] == config_hash
 
 
@@ -150,6 +151,11 @@ def test_a_truncated_depth_is_no_point_on_the_ladder(bench, sim):
     run = bench.json("depth", server.url, "--depths", "0,8k", *BRIEF, status=1)
     assert "prompt_intact" in failed_checks(run)
     assert [row["tok_s"] is None for row in run["results"]] == [False, False, True, True]
+
+
+def test_a_prompt_test_that_alone_is_truncated(bench, sim):
+    server = sim(cache="none", rules=[{"from": 9, "if": '"max_tokens":4,', "prompt_tokens": 4300}])
+    assert failed_checks(bench.json("depth", server.url, "--depths", "4k", *BRIEF, status=1)) == ["prompt_intact"]
 
 
 def test_depths_up_to_the_context(bench, sim):

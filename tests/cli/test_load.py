@@ -90,3 +90,12 @@ def test_a_model_that_rereads_every_turn_is_shown(bench, sim):
     assert check(run, "reuse")["result"] == "warn" and run["results"][2]["reused_percent"] == 0
     run = bench.json("load", sim(cache="silent").url, "--agent", "--turns", 3, "--max-tokens", 40)
     assert run["results"][2]["reused_percent"] is None and run["results"][2]["wait_ms"] > 0
+
+
+def test_an_agent_session_at_the_end_of_the_context(bench, sim):
+    full = {"if": "part_3.py", "status": 400, "body": '{"error": "maximum context length is 3000 tokens"}'}
+    assert names(bench.json("load", sim(rules=[full]).url, "--agent", "--max-tokens", 40)) == ["turn1", "turn2"]
+    run = bench.json(
+        "load", sim(rules=[{"if": "part_2.py", "prompt_tokens": 1700}]).url, "--agent", "--max-tokens", 40, status=1
+    )
+    assert check(run, "prompt_intact")["result"] == "fail" and run["results"][-1]["wait_ms"] is None

@@ -88,6 +88,12 @@ TEST(Prompts, AreTheSameHoweverTheFileWasSaved) {
   EXPECT_THAT(refusal_of([] { read_prompts("/dev/zero"); }), HasSubstr("larger than the limit"));
 }
 
+TEST(Tables, FoldToTheTerminal) {
+  const Table table{.header = {"", "one", "two"}, .rows = {{"a", "1", "2"}}};
+  EXPECT_EQ(table.plain(13), "    one   two\na     1     2\n");
+  EXPECT_EQ(table.plain(12), "    one\na     1\n\n    two\na     2\n");
+}
+
 TEST(Tables, KeepTextAsText) {
   EXPECT_EQ(csv_text("=1+1"), "'=1+1");
   EXPECT_EQ(csv_text("a,\"b\"\nc"), "\"a,\"\"b\"\" c\"");
