@@ -77,12 +77,7 @@ MaybeText Lab::find(const std::string& name) const {
   if (name.empty() || name.starts_with('.') || contains(name, "/")) return std::nullopt;
   if (is_folder(run_folder(name))) return name;
   Strings matches = ids();
-  if (name == "last" && !matches.empty()) {
-    // Ids sort by the second; `started` parts the runs within it.
-    const std::string second = matches.back().substr(0, 15);
-    std::erase_if(matches, [&](const std::string& id) { return !id.starts_with(second); });
-    return std::ranges::max(matches, {}, [&](const std::string& id) { return read(id).started; });
-  }
+  if (name == "last" && !matches.empty()) return matches.back();
   std::erase_if(matches, [&](const std::string& id) {
     return name.size() < 4 || !(id.starts_with(name) || contains(id, "-" + name));
   });

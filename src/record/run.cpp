@@ -19,8 +19,8 @@ std::string format_started(Nanos wall) {
 }
 
 Run new_run(std::string kind) {
-  const Nanos time = wall_now();
-  return {.id = format_utc(time, "%Y%m%d-%H%M%S-") + random_hex(6),
+  const Nanos time = wall_now();  // to the millisecond, so that ids sort in the order of the runs
+  return {.id = fmt::format("{}{:03}-{}", format_utc(time, "%Y%m%d-%H%M%S"), time / kMillisecond % 1000, random_hex(6)),
           .kind = std::move(kind),
           .started = format_started(time),
           .tool_version = std::string(tool_version())};

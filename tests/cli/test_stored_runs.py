@@ -81,3 +81,8 @@ def test_verify_finds_a_changed_figure_or_changed_raw_data(bench, sim, gpus):
     assert "power_w" in bench.run("verify", status=1).stdout
     bench.write(folder / "requests.jsonl", "{")
     assert "requests.jsonl:1 is damaged" in bench.run("verify", "last", status=1).stdout
+
+
+def test_runs_of_the_same_second_keep_their_order(bench):
+    ids = [bench.json("import", stdin=f"| model | test | t/s |\n| m | tg128 | {n} |\n")["id"] for n in range(1, 9)]
+    assert [run["id"] for run in bench.json("list")] == ids and bench.json("show")["id"] == ids[-1]
