@@ -63,7 +63,7 @@ LoadRow load_row(const LoadLevel& level, const Requests& requests, const CacheEv
   }
   row.peak_concurrency = peak_concurrency(requests);
   row.mean_concurrency = divide(open_time, span);
-  row.client_cpu_percent = divide(100 * level.client_cpu_ns, span);
+  if (level.client_cpu_ns) row.client_cpu_percent = divide(100 * *level.client_cpu_ns, span);
   return row;
 }
 

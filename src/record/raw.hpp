@@ -150,7 +150,7 @@ BOOST_DESCRIBE_STRUCT(WallSample, (), (at_ns, power_mw))
 struct LoadLevel {
   std::string name;
   std::optional<std::string> problem;  // why it did not run to its end
-  Nanos client_cpu_ns = 0;
+  Count client_cpu_ns;
 };
 BOOST_DESCRIBE_STRUCT(LoadLevel, (), (name, problem, client_cpu_ns))
 

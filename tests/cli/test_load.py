@@ -99,3 +99,9 @@ def test_an_agent_session_at_the_end_of_the_context(bench, sim):
         "load", sim(rules=[{"if": "part_2.py", "prompt_tokens": 1700}]).url, "--agent", "--max-tokens", 40, status=1
     )
     assert check(run, "prompt_intact")["result"] == "fail" and run["results"][-1]["wait_ms"] is None
+
+
+def test_an_interrupted_level_has_no_figure_for_our_cpu(bench, sim):
+    run = bench.json("load", sim().url, "--concurrency", 2, "--requests", 9999, "--max-time", 2, *BRIEF, status=130)
+    (row,) = run["results"]
+    assert row["ok"] > 0 and not row["valid"] and row["client_cpu_percent"] is None
