@@ -9,7 +9,7 @@ hub_file() { # REPOSITORY FILE TO
 # Ollama converts safetensors, and llama-server loads the blob that it makes. A subshell, so the trap is its own.
 convert_real_model() (
   work=$(mktemp -d "$cache/convert.XXXXXX")
-  trap 'kill "${server:-}" 2>/dev/null; rm -rf "$work"' EXIT
+  trap 'kill "${server:-}" 2>/dev/null || true; rm -rf "$work"' EXIT
   mkdir "$work/source"
   for file in config.json generation_config.json special_tokens_map.json tokenizer{,_config}.json model.safetensors; do
     hub_file HuggingFaceTB/SmolLM2-135M-Instruct "$file" "$work/source/$file" || exit 1
