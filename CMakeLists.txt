@@ -49,7 +49,7 @@ endfunction()
 
 # A layer may use only the layers before it.
 set(below Boost::json fmt::fmt-header-only Threads::Threads)
-foreach(layer base formats net record analysis host engine measure report sim workflow)
+foreach(layer base formats net record analysis host engine measure eval report sim workflow)
   add_library(${layer} STATIC)
   add_folder(${layer} src/${layer})
   target_include_directories(${layer} PUBLIC src)
@@ -64,6 +64,7 @@ target_link_libraries(host PRIVATE ${CMAKE_DL_LIBS})
 
 include(cmake/embed.cmake)
 embed_folder(measure data)
+embed_folder(eval adapters)
 
 add_executable(tokdyno)
 add_folder(tokdyno src/cli)

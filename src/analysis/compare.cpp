@@ -159,7 +159,8 @@ class Comparer {
       return std::ranges::any_of(
           present, [&](const Run* run) { return std::invoke(get, *run) != std::invoke(get, *present.front()); });
     };
-    if (differ(&Run::protocol)) note("The protocols differ, so the sides did not do the same work.");
+    if (differ(&Run::protocol) && present.front()->kind != "eval")
+      note("The protocols differ, so the sides did not do the same work.");
     if (differ(&Run::machine)) note("The machines differ.");
     if (std::ranges::any_of(present, [](const Run* run) { return !run->machine; }))
       note("A machine is not known, so the hardware may differ.");
@@ -189,7 +190,18 @@ Comparison compare(const std::vector<Side>& sides, const std::function<std::vect
   }
   Comparer comparer(sides);
   for (const std::string& family : families) comparer.add_family(family, figures_of);
-  if (comparer.result.lines.empty())
+  std::vector<Scorecard> cards(sides.size());
+  for (std::size_t side = 0; side < sides.size(); ++side) {
+    for (const Run& run : sides[side].runs) cards[side].add(run, false);
+  }
+  if (std::ranges::count_if(cards, [](const Scorecard& card) { return !card.benchmarks.empty(); }) > 1)
+    comparer.result.scores = compare_scores(cards, comparer.result.notes);
+  const auto invalid_eval = [](const Side& side) {
+    return side.runs.back().kind == "eval" && side.runs.back().status != Status::valid;
+  };
+  if (const auto side = std::ranges::find_if(sides, invalid_eval); side != sides.end())
+    refuse("{} is {}, so it has no scores to compare", side->name, name_of(side->runs.back().status));
+  if (comparer.result.lines.empty() && comparer.result.scores.empty())
     refuse("these have no figures in common: they are of {}", fmt::join(families, " and "));
   return std::move(comparer.result);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/scoreboard.hpp"
 #include "analysis/stats.hpp"
-#include "record/run.hpp"
 
 namespace tokdyno {
 
@@ -46,9 +46,10 @@ struct Comparison {
   std::vector<SideInfo> sides;
   std::map<std::string, json::array> differences;  // setting -> its value on each side
   std::vector<ComparisonLine> lines;
+  std::vector<ScoreLine> scores;
   Strings notes;
 };
-BOOST_DESCRIBE_STRUCT(Comparison, (), (sides, differences, lines, notes))
+BOOST_DESCRIBE_STRUCT(Comparison, (), (sides, differences, lines, scores, notes))
 
 // The protocol without its version or departures: "chat", "depth-server".
 std::string family_of(const Run& run);

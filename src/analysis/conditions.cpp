@@ -182,6 +182,8 @@ std::optional<Check> check_energy(const Run& run) {
   return check;
 }
 
+}  // namespace
+
 void check_launch(const Launch& launch, std::vector<Check>& checks) {
   if (!launch.mismatches.empty()) {
     checks.push_back({"settings", Verdict::fail,
@@ -200,8 +202,6 @@ void check_launch(const Launch& launch, std::vector<Check>& checks) {
                        ? Check{"clean_start", Verdict::pass, "The run held the lock, and no GPU was in use or hot."}
                        : Check{"clean_start", Verdict::warn, join(launch.start_warnings, " ")});
 }
-
-}  // namespace
 
 void derive_conditions(Run& run, const Raw& raw, const Traces& traces, const Windows& timed) {
   if (run.hardware) summarise(run, raw, traces, timed);

@@ -4,6 +4,7 @@
 
 #include "analysis/chat.hpp"
 #include "analysis/depth.hpp"
+#include "analysis/eval.hpp"
 #include "analysis/imports.hpp"
 #include "analysis/latency.hpp"
 #include "analysis/load.hpp"
@@ -16,9 +17,9 @@ struct Deriver {
   void (*derive)(Run&, const Raw&);
 };
 
-constexpr std::array kDerivers{Deriver{"chat", derive_chat}, Deriver{"depth", derive_depth},
+constexpr std::array kDerivers{Deriver{"chat", derive_chat},       Deriver{"depth", derive_depth},
                                Deriver{"latency", derive_latency}, Deriver{"load", derive_load},
-                               Deriver{"import", derive_import}};
+                               Deriver{"import", derive_import},   Deriver{"eval", derive_eval}};
 
 }  // namespace
 

@@ -130,10 +130,15 @@ Count uncached_tokens(const Request& request) {
 }
 
 std::int64_t least_tokens(std::string_view text) {
-  const auto words = words_of(text);
+  std::int64_t words = 0;
   std::int64_t bytes = 0;
-  for (const auto word : words) bytes += std::ssize(word);
-  return std::max<std::int64_t>(std::ssize(words) * 9 / 10, bytes / 12);
+  for (bool in_word = false; const char c : text) {
+    const bool solid = static_cast<unsigned char>(c) > ' ';
+    words += solid && !in_word ? 1 : 0;
+    bytes += solid ? 1 : 0;
+    in_word = solid;
+  }
+  return std::max(words * 9 / 10, bytes / 12);
 }
 
 bool is_degenerate(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 
 namespace tokdyno {
@@ -25,6 +27,14 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
     units.push_back(static_cast<char16_t>(big_endian ? first << 8 | second : second << 8 | first));
   }
   return boost::locale::conv::utf_to_utf<char>(units);
+}
+
+void write_all(const Descriptor& descriptor, std::string_view bytes, const Path& file) {
+  while (!bytes.empty()) {
+    const auto written = ::write(descriptor.get(), bytes.data(), bytes.size());
+    if (written < 0) refuse("cannot write {}: {}", file.string(), last_error());
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
 }
 
 }  // namespace
@@ -44,17 +54,36 @@ void FileWriter::write(std::string_view bytes) {
 }
 
 void FileWriter::flush() {
-  for (std::string_view rest = buffer_; !rest.empty();) {
-    const auto written = ::write(descriptor_.get(), rest.data(), rest.size());
-    if (written < 0) refuse("cannot write {}: {}", file_.string(), last_error());
-    rest.remove_prefix(static_cast<std::size_t>(written));
-  }
+  write_all(descriptor_, buffer_, file_);
   buffer_.clear();
 }
 
 void FileWriter::finish() {
   flush();
   if (fsync(descriptor_.get()) != 0 && errno != EINVAL) refuse("cannot write {}: {}", file_.string(), last_error());
+}
+
+LineLog::LineLog(Path file)
+    : file_(std::move(file)), descriptor_(open(file_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) {
+  if (!descriptor_) refuse("cannot write {}: {}", file_.string(), last_error());
+  if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse("another tokdyno is doing the same work, and writes {}", file_.string());
+  off_t end = lseek(descriptor_.get(), 0, SEEK_END);
+  for (char last = 0; end > 0 && pread(descriptor_.get(), &last, 1, end - 1) == 1 && last != '\n';) --end;
+  if (ftruncate(descriptor_.get(), end) != 0) refuse("cannot write {}: {}", file_.string(), last_error());
+}
+
+void LineLog::add(std::string line) {
+  write_all(descriptor_, line += '\n', file_);
+  if (fdatasync(descriptor_.get()) != 0) refuse("cannot write {}: {}", file_.string(), last_error());
+}
+
+Descriptor lock_file(const Path& file) {
+  make_folder(file.parent_path());
+  Descriptor descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!descriptor) refuse("cannot write {}: {}", file.string(), last_error());
+  while (flock(descriptor.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) wait_for(100 * kMillisecond);
+  return descriptor;
 }
 
 std::string last_error() { return std::generic_category().message(errno); }

@@ -49,6 +49,18 @@ class FileWriter {
   std::string buffer_;
 };
 
+// Adds lines to a file, each on the disk before add() returns. A line that a crash left unfinished is dropped.
+class LineLog {
+ public:
+  // Refuses a file that another process has open in this way.
+  explicit LineLog(Path file);
+  void add(std::string line);
+
+ private:
+  Path file_;
+  Descriptor descriptor_;
+};
+
 // errno, in words.
 std::string last_error();
 
@@ -65,6 +77,8 @@ std::string read_utf8(const Path& file, std::int64_t limit);
 void write_file(const Path& file, std::string_view bytes);
 // Readers see the old content or the new, never a part. Makes the folders it needs.
 void write_atomically(const Path& file, std::string_view bytes, int mode = 0666);
+// Waits for its turn. The lock lasts as long as the descriptor.
+Descriptor lock_file(const Path& file);
 void make_folder(const Path& folder);
 
 // Sorted; empty where the folder is absent.

@@ -115,9 +115,9 @@ Janitor::~Janitor() {
   reap(pid_, 0);
 }
 
-Child::Child(const Command& command, int output)
+Child::Child(const Command& command, int output, int input)
     : janitor_(ending_script(command), command.holds, command.variables),
-      pid_(spawn(command, {-1, output, output, -1}, janitor_.pipe())) {
+      pid_(spawn(command, {input, output, output, -1}, janitor_.pipe())) {
   if (command.on_start) command.on_start(pid_);
 }
 

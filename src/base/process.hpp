@@ -40,7 +40,7 @@ struct Command {
 class Child {
  public:
   // Standard output and error both go to `output`.
-  Child(const Command& command, int output);
+  Child(const Command& command, int output, int input = -1);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();

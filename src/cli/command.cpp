@@ -98,6 +98,23 @@ void DepthFlags::add_to(CLI::App& app) {
       ->check(between(0, 3600));
 }
 
+void MeterFlags::add_all(CLI::App& app) {
+  add_with_target(app);
+  ladder_.add_to(app);
+  app.add_option("--speed-run", stage.speed_run, "The depth or chat run whose speeds buy the allowances")
+      ->type_name("ID");
+  app.add_option("--context", stage.context, "The context of a model file (32768), or of a server that does not say")
+      ->type_name("N")
+      ->check(between(64, 1e8));
+}
+
+Options MeterFlags::settle() {
+  stage.ladder = ladder_.depth;
+  // It caps the tasks' answers, and not those of a speed run that is measured first.
+  stage.max_tokens = std::exchange(options.max_tokens, std::nullopt);
+  return MeasureFlags::settle();
+}
+
 std::string runs_as_json(const std::vector<Run>& runs, bool as_list) {
   json::array records;
   for (const Run& run : runs) records.push_back(run_to_json(run));

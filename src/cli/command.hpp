@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "eval/stage.hpp"
 #include "measure/chat.hpp"
 #include "measure/depth.hpp"
 
@@ -12,7 +13,8 @@ using Action = std::function<int()>;
 using Definition = Action(CLI::App& app);
 
 Definition define_chat, define_depth, define_latency, define_load, define_compare, define_import, define_export,
-    define_verify, define_run, define_list, define_show, define_init, define_doctor, define_calibrate, define_simulate;
+    define_verify, define_run, define_list, define_show, define_init, define_doctor, define_calibrate, define_simulate,
+    define_eval, define_meter, define_rank;
 
 // Of every command that uses a lab.
 struct LabFlags {
@@ -47,6 +49,17 @@ struct DepthFlags {
   DepthOptions depth;
 
   void add_to(CLI::App& app);
+};
+
+// Of the commands that put a meter before the model.
+struct MeterFlags : MeasureFlags {
+  StageOptions stage;
+
+  void add_all(CLI::App& app);
+  Options settle();
+
+ private:
+  DepthFlags ladder_;
 };
 
 // Refuses what is not a number between the bounds, in plain words.

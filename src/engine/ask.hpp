@@ -7,10 +7,14 @@ namespace tokdyno {
 struct Message {
   std::string role;
   std::string content;
+  json::object more;  // tool calls and the like, in OpenAI's form
 };
 BOOST_DESCRIBE_STRUCT(Message, (), (role, content))
 
 using Messages = std::vector<Message>;
+
+// From OpenAI's form. Refuses content that is not text.
+Message message_from(const json::value& item);
 
 // What is not set stays as the server has it.
 struct Sampling {
@@ -33,6 +37,7 @@ struct Ask {
   bool use_cache = true;       // false works only where the engine has a switch
   bool fixed_length = false;   // ignore the stop token, where the engine can
   bool single_prompt = false;  // Ollama's /api/generate, in place of /api/chat
+  json::object tools;          // "tools" and the fields that go with it, in OpenAI's form
   Count context;               // where a request can set it
   json::object extra;          // merged into the request last
 };

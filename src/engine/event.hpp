@@ -5,11 +5,19 @@
 
 namespace tokdyno {
 
+// A tool call, or a piece of one.
+struct ToolCall {
+  Count index;  // pieces of one call share it
+  std::string id;
+  std::string name;
+  std::string arguments;
+};
+
 // What one message of a stream says, whichever engine sent it. The texts point into the message.
 struct Event {
   std::string_view thinking;
   std::string_view answer;
-  std::string tool_call;
+  std::vector<ToolCall> calls;
   std::string_view finish_reason;
   Count tokens_so_far;
 };

@@ -25,6 +25,7 @@ class LlamaCpp final : public OpenAiEngine {
     if (const auto build = text_at(props, "build_info"); !build.empty()) info.version = build;
     update(info.context, integer_at(props, "default_generation_settings.n_ctx"));
     info.slots = integer_at(props, "total_slots");
+    info.calls_tools = flag_at(props, "chat_template_caps.supports_tool_calls");
     for (const char* key :
          {"temperature", "top_p", "top_k", "min_p", "repeat_penalty", "presence_penalty", "frequency_penalty"}) {
       const Figure value = number_at(at(props, "default_generation_settings.params"), key);

@@ -10,7 +10,11 @@ Event read_ollama(const json::value& line, ServerCounts& counts) {
   const bool chat = message.is_object();
   Event event{.thinking = text_at(chat ? message : line, "thinking"),
               .answer = chat ? text_at(message, "content") : text_at(line, "response")};
-  for (const json::value& call : list_at(message, "tool_calls")) event.tool_call += dump(at(call, "function"));
+  for (const json::value& call : list_at(message, "tool_calls")) {
+    event.calls.push_back({.id = std::string(text_at(call, "id")),
+                           .name = std::string(text_at(call, "function.name")),
+                           .arguments = dump(object_at(call, "function.arguments"))});
+  }
   if (flag_at(line, "done") != true) return event;
   event.finish_reason = at(line, "done_reason").is_string() ? text_at(line, "done_reason") : "stop";
   update(counts.prompt_tokens, integer_at(line, "prompt_eval_count"));
@@ -21,6 +25,29 @@ Event read_ollama(const json::value& line, ServerCounts& counts) {
   update(counts.load_ns, integer_at(line, "load_duration"));
   update(counts.total_ns, integer_at(line, "total_duration"));
   return event;
+}
+
+// Ollama takes a call's arguments as an object, and ties a result to its call by the tool's name.
+json::array ollama_messages(const Messages& messages) {
+  json::array list;
+  std::map<std::string, std::string> tool_names;
+  for (const Message& message : messages) {
+    json::object item = encode(message).as_object();
+    if (message.more.contains("reasoning_content")) item["thinking"] = at(message.more, "reasoning_content");
+    json::array calls;
+    for (const json::value& call : list_at(at(message.more, "tool_calls"), "")) {
+      tool_names[std::string(text_at(call, "id"))] = text_at(call, "function.name");
+      const json::value arguments = try_parse_json(plain_text(at(call, "function.arguments"))).value_or(nullptr);
+      calls.push_back(
+          {{"id", text_at(call, "id")},
+           {"function", json::object{{"name", at(call, "function.name")}, {"arguments", object_at(arguments, "")}}}});
+    }
+    if (!calls.empty()) item["tool_calls"] = std::move(calls);
+    if (const std::string id(text_at(message.more, "tool_call_id")); !id.empty())
+      merge(item, {{"tool_call_id", id}, {"tool_name", tool_names[id]}});
+    list.push_back(std::move(item));
+  }
+  return list;
 }
 
 // The native API: its /v1 drops options, resets sampling and hides errors.
@@ -57,6 +84,8 @@ class Ollama final : public Engine {
     }
     // Only what the model overrides: Ollama does not report its own defaults.
     const json::value shown = endpoint_.ask("/api/show", json::object{{"model", info.model}});
+    if (const json::array& abilities = list_at(shown, "capabilities"); !abilities.empty())
+      info.calls_tools = std::ranges::count(abilities, json::value("tools")) > 0;
     for (const auto line : split(text_at(shown, "parameters"), '\n')) {
       const auto words = words_of(line);
       if (words.size() == 2 && to_number(words[1]) && !words[0].starts_with("num_"))
@@ -83,7 +112,8 @@ class Ollama final : public Engine {
     json::object fields{
         {"model", info.model}, {"stream", true}, {"truncate", false}, {"shift", false}, {"options", options}};
     fields[ask.single_prompt ? "prompt" : "messages"] =
-        ask.single_prompt ? encode(ask.messages.back().content) : encode(ask.messages);
+        ask.single_prompt ? encode(ask.messages.back().content) : ollama_messages(ask.messages);
+    if (ask.tools.contains("tools")) fields["tools"] = at(ask.tools, "tools");
     if (ask.single_prompt) fields["keep_alive"] = "5m";
     if (ask.thinking == Thinking::off) fields["think"] = false;
     if (ask.thinking == Thinking::lowest) fields["think"] = "low";

@@ -29,7 +29,10 @@ Event read_openai(const json::value& message, ServerCounts& counts) {
               .finish_reason = text_at(choice, "finish_reason")};
   if (event.thinking.empty()) event.thinking = text_at(delta, "reasoning");
   for (const json::value& call : list_at(delta, "tool_calls")) {
-    (event.tool_call += text_at(call, "function.name")) += text_at(call, "function.arguments");
+    const json::value& arguments = at(call, "function.arguments");
+    ToolCall piece{integer_at(call, "index"), std::string(text_at(call, "id")),
+                   std::string(text_at(call, "function.name")), arguments.is_null() ? "" : plain_text(arguments)};
+    if (!piece.name.empty() || !piece.arguments.empty()) event.calls.push_back(std::move(piece));
   }
 
   const json::value& usage = at(message, "usage");
@@ -82,6 +85,9 @@ json::object OpenAiEngine::body(const Ask& ask) const {
                       {"max_tokens", ask.max_tokens},
                       {"stream", true},
                       {"stream_options", json::object{{"include_usage", true}}}};
+  for (std::size_t i = 0; i < ask.messages.size(); ++i)
+    merge(fields["messages"].get_array()[i].get_object(), ask.messages[i].more);
+  for (const auto& [key, value] : ask.tools) fields[key] = value;
   if (const auto& sampling = ask.sampling) {
     fields["temperature"] = sampling->temperature;
     if (sampling->top_p) fields["top_p"] = *sampling->top_p;

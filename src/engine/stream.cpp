@@ -63,7 +63,7 @@ bool StreamRecorder::on_body(std::string_view bytes, const Arrival& arrival) {
 void StreamRecorder::check_limits() {
   const Nanos last_token = request_.chunk_ns.empty() ? 0 : request_.chunk_ns.back();
   if (bytes_ > 4 * kMiB + request_.max_tokens * 8192 ||
-      std::ssize(answer_.text) + std::ssize(answer_.thinking) > kMiB + request_.max_tokens * 256) {
+      std::ssize(answer_.text) + std::ssize(answer_.thinking) + call_characters_ > kMiB + request_.max_tokens * 256) {
     set_fault(Fault::endless, fmt::format("the stream did not end after {}", format_bytes(bytes_)));
   } else if (arrival_.at - sent_at_ - last_token > kSilencesWithoutAToken * silence_) {
     set_fault(Fault::silent, "the stream went on without a token for " +
@@ -94,7 +94,7 @@ void StreamRecorder::take_message(std::string_view text) {
     return set_fault(Fault::server_error, "the server reported an error in mid-stream: " + error_message(text));
   }
   const Event event = dialect_.read(message, request_.server);
-  if (!event.thinking.empty() || !event.answer.empty() || !event.tool_call.empty()) take_chunk(event);
+  if (!event.thinking.empty() || !event.answer.empty() || !event.calls.empty()) take_chunk(event);
   if (!event.finish_reason.empty()) request_.finish_reason = excerpt(event.finish_reason, 40);
 }
 
@@ -111,17 +111,30 @@ void StreamRecorder::take_chunk(const Event& event) {
   if (late && time == times.front()) reads.first_chunk_doubt_ns = arrival_.lag;
   if (times.empty()) request_.server.first_chunk_tokens = event.tokens_so_far > 0 ? event.tokens_so_far : std::nullopt;
 
-  const std::int64_t answered = count_characters(event.answer) + count_characters(event.tool_call);
+  const std::int64_t called_before = call_characters_;
+  for (const ToolCall& piece : event.calls) take_call(piece);
+  const std::int64_t answered = count_characters(event.answer) + call_characters_ - called_before;
   times.push_back(time);
   request_.chunk_characters.push_back(static_cast<std::int32_t>(answered + count_characters(event.thinking)));
   if (!event.thinking.empty() && !request_.first_thinking_ns) request_.first_thinking_ns = time;
-  if ((!event.answer.empty() || !event.tool_call.empty()) && !request_.first_answer_ns) request_.first_answer_ns = time;
+  if ((!event.answer.empty() || !event.calls.empty()) && !request_.first_answer_ns) request_.first_answer_ns = time;
   answer_.thinking += event.thinking;
-  (answer_.text += event.answer) += event.tool_call;
+  answer_.text += event.answer;
   if (std::ssize(times) > 2 * request_.max_tokens + 256) {
     set_fault(Fault::endless, fmt::format("the stream did not end after {} chunks, though the limit was {} tokens",
                                           times.size(), request_.max_tokens));
   }
+}
+
+void StreamRecorder::take_call(const ToolCall& piece) {
+  call_characters_ += count_characters(piece.name) + count_characters(piece.arguments);
+  auto& calls = answer_.calls;
+  const auto begun = std::ranges::find(calls.rbegin(), calls.rend(), piece.index, &ToolCall::index);
+  // Some servers send whole calls with no index, or all with the same one.
+  const bool fresh = begun == calls.rend() || (!piece.name.empty() && (!piece.index || !begun->arguments.empty()));
+  if (fresh) return calls.push_back(piece);
+  begun->name += piece.name;
+  begun->arguments += piece.arguments;
 }
 
 void StreamRecorder::set_fault(Fault fault, std::string message) {
@@ -167,7 +180,7 @@ void StreamRecorder::separate_inline_thinking() {
       time_of_byte(opened ? text.find(kOpen) + kOpen.size() : 0, std::min(close, text.size())).has_value();
   if (thought) request_.first_thinking_ns = request_.chunk_ns.front();
   request_.first_answer_ns = time_of_byte(end, text.size());
-  answer_ = {text.substr(0, end), std::string(trim(std::string_view(text).substr(end)))};
+  answer_ = {text.substr(0, end), std::string(trim(std::string_view(text).substr(end))), std::move(answer_.calls)};
 }
 
 void StreamRecorder::on_end(NetFault fault, const std::string& message) {
@@ -182,7 +195,7 @@ void StreamRecorder::on_end(NetFault fault, const std::string& message) {
 
   const auto& times = request_.chunk_ns;
   request_.total_ns = request_.ok() ? std::max(arrival_.at - sent_at_, times.back()) : now() - sent_at_;
-  request_.answer_characters = count_characters(answer_.text);
+  request_.answer_characters = count_characters(answer_.text) + call_characters_;
   // The last token lost its own stamp if a later message, such as the counts, came in the same late read.
   if (request_.ok() && request_.total_ns == times.back() && arrival_.lag > kLate) {
     request_.reads.last_chunk_doubt_ns = arrival_.lag;

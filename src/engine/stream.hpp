@@ -8,6 +8,7 @@ namespace tokdyno {
 struct Answer {
   std::string thinking;
   std::string text;
+  std::vector<ToolCall> calls;
 };
 
 // Turns a response, as it arrives, into a Request record. Every measurement is timed here.
@@ -29,6 +30,7 @@ class StreamRecorder final : public ResponseSink {
  private:
   void take_message(std::string_view text);
   void take_chunk(const Event& event);
+  void take_call(const ToolCall& piece);
   void check_limits();
   void set_fault(Fault fault, std::string message);
   void judge_end();
@@ -44,6 +46,7 @@ class StreamRecorder final : public ResponseSink {
   Arrival arrival_;
   Nanos sent_at_ = now();
   std::int64_t bytes_ = 0;
+  std::int64_t call_characters_ = 0;
   std::string opening_;  // of the body, to explain a reply that is no stream
   bool any_message_ = false;
   bool said_done_ = false;

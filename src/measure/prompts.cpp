@@ -5,6 +5,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "embedded.hpp"
+#include "formats/rows.hpp"
 
 namespace tokdyno {
 namespace {
@@ -12,53 +13,9 @@ namespace {
 constexpr std::size_t kMostPrompts = 10'000;
 constexpr std::size_t kMostKinds = 16;
 
-std::string content_of(const json::value& content) {
-  if (content.is_string()) return plain_text(content);
-  std::string text;
-  for (const json::value& part : list_at(content, "")) {
-    if (!at(part, "text").is_string()) refuse("only text can be sent, and a message holds something else");
-    text += text_at(part, "text");
-  }
-  return text;
-}
-
-Prompt prompt_from(const json::value& item) {
-  Prompt prompt{.kind = excerpt(text_at(item, "kind"), 40)};
-  for (const char* key : {"", "prompt", "text", "content"}) {
-    if (prompt.messages.empty() && at(item, key).is_string())
-      prompt.messages = {{"user", std::string(text_at(item, key))}};
-  }
-  for (const json::value& message : list_at(item, item.is_array() ? "" : "messages")) {
-    if (text_at(message, "role").empty()) refuse("a message needs a \"role\" and a \"content\"");
-    prompt.messages.push_back({std::string(text_at(message, "role")), content_of(at(message, "content"))});
-  }
-  if (prompt.messages.empty()) refuse(R"(expected a text, {{"prompt": "…"}} or {{"messages": […]}})");
-  if (trim(prompt.messages.back().content).empty()) refuse("the prompt is empty");
-  return prompt;
-}
-
 Prompts from_json(std::string_view text, const std::string& source) {
   Prompts prompts;
-  const auto add = [&](const json::value& item, const std::string& place) {
-    try {
-      prompts.push_back(prompt_from(item));
-    } catch (const BadInput& error) {
-      refuse("{}: {}", place, error.what());
-    }
-  };
-  if (const auto whole = try_parse_json(text)) {
-    const bool is_list = whole->is_array() && at(*whole, "0.role").is_null();
-    for (const json::value& item : is_list ? whole->get_array() : json::array(1, *whole)) {
-      add(item, fmt::format("{}:{}", source, prompts.size() + 1));
-    }
-    return prompts;
-  }
-  if (trim(split(trim(text), '\n').front()).size() == 1) parse_json(text, source);  // one value over many lines
-  std::int64_t number = 0;
-  for (const auto line : split(text, '\n')) {
-    ++number;
-    if (!trim(line).empty()) add(parse_json(line, source, number), fmt::format("{}:{}", source, number));
-  }
+  for_each_json_row(text, source, [&](const json::value& item) { prompts.push_back(prompt_from(item)); });
   return prompts;
 }
 
@@ -82,6 +39,19 @@ Prompts from_plain_text(std::string_view text) {
 }
 
 }  // namespace
+
+Prompt prompt_from(const json::value& item) {
+  Prompt prompt{.kind = excerpt(text_at(item, "kind"), 40)};
+  for (const char* key : {"", "prompt", "text", "content", "question"}) {
+    if (prompt.messages.empty() && at(item, key).is_string())
+      prompt.messages = {{"user", std::string(text_at(item, key))}};
+  }
+  for (const json::value& message : list_at(item, item.is_array() ? "" : "messages"))
+    prompt.messages.push_back(message_from(message));
+  if (prompt.messages.empty()) refuse(R"(expected a text, {{"prompt": "…"}} or {{"messages": […]}})");
+  if (trim(prompt.messages.back().content).empty()) refuse("the prompt is empty");
+  return prompt;
+}
 
 Prompts standard_prompts() { return from_json(embedded::chat_prompts_jsonl, "the standard prompts"); }
 

@@ -15,6 +15,8 @@ BOOST_DESCRIBE_STRUCT(Prompt, (), (kind, messages))
 
 using Prompts = std::vector<Prompt>;
 
+// A text, {"prompt": …} or {"messages": […]}.
+Prompt prompt_from(const json::value& item);
 // The eight of the chat benchmark. Changing one makes a new protocol version.
 Prompts standard_prompts();
 // JSON lines or a JSON list, of texts, {"prompt": …} or {"messages": […]}; or plain text with a prompt on each line,

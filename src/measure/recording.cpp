@@ -41,7 +41,7 @@ void Recording::begin(bool local) {
   if (!local) return;
   run.hardware = take_snapshot(guard_.sensors(), guard_.user.label);
   run.machine = machine_hash(*run.hardware);
-  sampler_.emplace(guard_.sensors(), origin_);
+  if (samples_sensors) sampler_.emplace(guard_.sensors(), origin_);
 }
 
 void Recording::host(LaunchPlan& plan) {
@@ -60,28 +60,26 @@ void Recording::host(LaunchPlan& plan) {
   plan.command.on_start = [this](int pid) { sampler_->follow_engine(pid); };
 }
 
-void Recording::launch(Endpoint& endpoint, LaunchPlan& plan) {
-  plan = plan_launch(*target_.config, draft_.scratch_folder());
-  endpoint.url = plan.url;
-  if (!is_on_this_machine(plan.url))
+void Recording::launch(Endpoint& endpoint) {
+  plan_ = plan_launch(*target_.config, draft_.scratch_folder());
+  endpoint.url = plan_.url;
+  if (!is_on_this_machine(plan_.url))
     refuse("{}: a config's server must run on this machine", target_.config->source.place("url"));
-  host(plan);
-  plan.command.on_start = nullptr;  // the server may be in a container, and no child of the command
+  host(plan_);
+  plan_.command.on_start = nullptr;  // the server may be in a container, and no child of the command
   say(fmt::format("Starting {} for {}.", target_.config->command.empty() ? target_.config->engine : "the server",
                   target_.config->name));
   const Nanos started = now();
-  process_.emplace(plan, endpoint, private_file("engine.log"));
+  process_.emplace(plan_, endpoint, private_file("engine.log"));
   run.launch->load_s = to_seconds(now() - started);
-  if (plan.prepare) plan.prepare(endpoint, *run.launch);
-  launch_sampling_ = plan.sampling;
+  if (plan_.prepare) plan_.prepare(endpoint, *run.launch);
 }
 
 Engine& Recording::serve(const std::string& model) {
   Endpoint endpoint{.key = options().key, .silence = options().timeout};
-  LaunchPlan plan;
   std::string engine_name = options().engine;
   if (target_.config) {
-    launch(endpoint, plan);
+    launch(endpoint);
     engine_name = target_.config->engine == "custom" ? "" : target_.config->engine;
   } else {
     endpoint.url = *target_.url;
@@ -92,11 +90,11 @@ Engine& Recording::serve(const std::string& model) {
 
   engine_ = connect_engine(endpoint, engine_name);
   const Listener listener = here ? find_listener(endpoint.url.port) : Listener();
-  engine_->pinned = plan.pinned;
+  engine_->pinned = plan_.pinned;
   engine_->info.local = here && !listener.tunnel;
   const std::string asked = model.empty() ? options().model : model;
-  choose_model(*engine_, asked.empty() ? plan.model : asked);
-  if (target_.config && !asked.empty()) keep_apart_from_config(plan.model);
+  choose_model(*engine_, asked.empty() ? plan_.model : asked);
+  if (target_.config && !asked.empty()) keep_apart_from_config(plan_.model);
   if (!target_.config) begin(engine_->info.local);
   if (sampler_ && listener.engine_pid) sampler_->follow_engine(*listener.engine_pid);
   return *engine_;
@@ -134,6 +132,44 @@ void Recording::require_engine_alive() {
                   " See private/engine.log in the run's folder.");
 }
 
+void Recording::revive_engine() {
+  const MaybeText death = process_ ? process_->obituary() : std::nullopt;
+  if (!death) return;
+  say(fmt::format("In mid-run, {} Starting it again.", *death));
+  process_.reset();
+  try {
+    process_.emplace(plan_, engine_->endpoint(), private_file("engine.log"));
+    Launch again;
+    if (plan_.prepare) plan_.prepare(engine_->endpoint(), again);
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    say(error.what());
+    throw Abandoned("The engine died in mid-run, and did not start again. See private/engine.log in the run's folder.");
+  }
+}
+
+void Recording::identify(Run& record, Raw& data) const {
+  if (engine_) {
+    const MaybeText quantisation = record.server.quantisation;
+    record.server = engine_->info;
+    if (!record.server.quantisation) record.server.quantisation = quantisation;
+    if (record.server.sampling.empty()) record.server.sampling = plan_.sampling;
+    if (record.launch) read_back(*target_.config, record.server, *record.launch);
+  }
+  Strings secrets = target_.config ? target_.config->secrets : Strings();
+  secrets.push_back(options().key);
+  Redactor(std::move(secrets), {engine_ ? engine_->endpoint().url.host : ""}).clean(record, data);
+  record.engine_build = build_of(record);
+}
+
+Run Recording::identity() const {
+  Run record = run;
+  Raw none;
+  identify(record, none);
+  return record;
+}
+
 void Recording::conclude() {
   if (sampler_) sampler_->finish(run.sensors, raw);
   for (SensorInfo& sensor : run.sensors) {
@@ -141,20 +177,9 @@ void Recording::conclude() {
     if (engine_ && engine_->info.behind && sensor.holds_engine == false) sensor.holds_engine.reset();
   }
   run.duration_s = to_seconds(now() - origin_);
-  if (engine_) {
-    const MaybeText quantisation = run.server.quantisation;
-    run.server = engine_->info;
-    if (!run.server.quantisation) run.server.quantisation = quantisation;
-    if (run.server.sampling.empty()) run.server.sampling = launch_sampling_;
-    if (run.launch) read_back(*target_.config, run.server, *run.launch);
-  }
-  process_.reset();
   seal_protocol(run);
-
-  Strings secrets = target_.config ? target_.config->secrets : Strings();
-  secrets.push_back(options().key);
-  Redactor(std::move(secrets), {engine_ ? engine_->endpoint().url.host : ""}).clean(run, raw);
-  run.engine_build = build_of(run);
+  identify(run, raw);
+  process_.reset();
   derive(run, raw);
 }
 

@@ -23,6 +23,7 @@ class Recording {
 
   Run run;
   Raw raw;
+  bool samples_sensors = true;  // set before serve()
 
   // Launches the target if it is a config, and connects to it. `model` overrides --model.
   Engine& serve(const std::string& model = "");
@@ -36,6 +37,10 @@ class Recording {
   void refresh_server();
   // Its processes change when it loads a model.
   void look_for_engine();
+  // The run as it would be published so far, with its engine build.
+  [[nodiscard]] Run identity() const;
+  // Starts the engine again, if we started it and it has died.
+  void revive_engine();
   // Throws Abandoned if the engine that we started has died.
   void require_engine_alive();
 
@@ -44,16 +49,17 @@ class Recording {
   [[nodiscard]] Path private_file(const std::string& name) const { return draft_.private_folder() / name; }
 
  private:
-  void launch(Endpoint& endpoint, LaunchPlan& plan);
+  void launch(Endpoint& endpoint);
   void keep_apart_from_config(const std::string& configured);
   void begin(bool local);
+  void identify(Run& record, Raw& data) const;
   void conclude();
 
   Guard& guard_;
   const Target& target_;
   Draft draft_;
   Nanos origin_ = 0;
-  json::object launch_sampling_;
+  LaunchPlan plan_;
   std::optional<Sampler> sampler_;
   std::optional<EngineProcess> process_;
   std::unique_ptr<Engine> engine_;

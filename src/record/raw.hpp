@@ -154,6 +154,37 @@ struct LoadLevel {
 };
 BOOST_DESCRIBE_STRUCT(LoadLevel, (), (name, problem, client_cpu_ns))
 
+// One request of a task, as the meter saw it.
+struct MeteredStep {
+  std::int64_t prompt_tokens = 0;
+  Count cached_tokens;
+  std::int64_t output_tokens = 0;
+  std::int64_t max_tokens = 0;
+  bool finished = false;  // the model itself ended the answer
+  Nanos total_ns = 0;
+};
+BOOST_DESCRIBE_STRUCT(MeteredStep, (), (prompt_tokens, cached_tokens, output_tokens, max_tokens, finished, total_ns))
+
+// `unfit` is a task whose reference solution fails on this machine.
+BOOST_DEFINE_ENUM_CLASS(Ending, answered, context_full, engine_fault, harness_fault, unfit)
+
+// One attempt at one task of a capability benchmark. It holds no text of the task or of the model.
+struct TaskRecord {
+  std::string benchmark;
+  std::int64_t place = 0;  // in the subset
+  std::string id;
+  std::string group;
+  int attempt = 1;
+  std::vector<MeteredStep> steps;
+  Ending ending = Ending::answered;
+  std::optional<bool> passed;  // by the grader
+  std::string note;
+  int retries = 0;
+  Nanos work_ns = 0;  // without set-up and grading
+};
+BOOST_DESCRIBE_STRUCT(TaskRecord, (),
+                      (benchmark, place, id, group, attempt, steps, ending, passed, note, retries, work_ns))
+
 struct Raw {
   std::deque<Request> requests;
   std::deque<BenchTest> tests;
@@ -162,6 +193,7 @@ struct Raw {
   std::deque<WallSample> wall;
   std::deque<LoadLevel> levels;
   std::deque<ImportedTest> imported;
+  std::deque<TaskRecord> tasks;
 };
 
 }  // namespace tokdyno

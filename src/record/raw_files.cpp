@@ -17,6 +17,7 @@ void for_each_list(AnyRaw& raw, Use use) {
   use("wall.csv", raw.wall);
   use("levels.jsonl", raw.levels);
   use("imported.jsonl", raw.imported);
+  use("tasks.jsonl", raw.tasks);
 }
 
 template <class T>

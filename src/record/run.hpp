@@ -33,6 +33,7 @@ struct ServerInfo {
   Count context;          // of one slot
   Count slots;
   std::optional<bool> speculative;
+  std::optional<bool> calls_tools;
   json::object sampling;  // for a request that sets none
   bool cache_switch = false;
   bool refuses_long_prompts = false;
@@ -41,8 +42,8 @@ struct ServerInfo {
 };
 BOOST_DESCRIBE_STRUCT(ServerInfo, (),
                       (engine, version, behind, local, model, quantisation, digest, model_bytes, model_gpu_bytes,
-                       context, slots, speculative, sampling, cache_switch, refuses_long_prompts, preallocates_memory,
-                       refused_fields))
+                       context, slots, speculative, calls_tools, sampling, cache_switch, refuses_long_prompts,
+                       preallocates_memory, refused_fields))
 
 // How tokdyno started the engine.
 struct Launch {

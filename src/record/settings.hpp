@@ -24,8 +24,9 @@ struct UserSettings {
   std::map<std::string, std::string> variables;
   std::optional<HostedModel> hosted;
   CleanStart clean_start;
+  std::map<std::string, std::string> data;  // benchmark -> a local copy of its data
 };
-BOOST_DESCRIBE_STRUCT(UserSettings, (), (label, variables, hosted, clean_start))
+BOOST_DESCRIBE_STRUCT(UserSettings, (), (label, variables, hosted, clean_start, data))
 
 Path user_settings_file();
 UserSettings read_user_settings();

@@ -1,6 +1,7 @@
 #include "report/comparison.hpp"
 
 #include "report/metrics.hpp"
+#include "report/scores.hpp"
 #include "report/style.hpp"
 #include "report/summary.hpp"
 
@@ -67,6 +68,9 @@ std::string render_comparison(const Comparison& comparison) {
     for (const Figure& value : line.values) cells.push_back(format_figure(value));
     for (std::size_t side = 1; side < line.ratios.size(); ++side) cells.push_back(format_ratio(line.ratios[side]));
   }
+  Strings letters;
+  while (letters.size() < comparison.sides.size()) letters.push_back(letter_of(letters.size()));
+  if (!comparison.scores.empty()) tables.push_back(score_lines_table(comparison.scores, letters));
   for (const Table& table : tables) out += "\n" + table.plain();
   if (!comparison.notes.empty()) out += "\n";
   for (const std::string& note : comparison.notes) out += paragraph("Note: ", 6, note);

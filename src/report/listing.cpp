@@ -4,6 +4,7 @@
 
 #include "analysis/derive.hpp"
 #include "report/metrics.hpp"
+#include "report/scores.hpp"
 #include "report/style.hpp"
 #include "report/summary.hpp"
 
@@ -40,6 +41,8 @@ Strings batch_line(const ConfigResult& config) {
   const bool sound =
       config.errors.empty() && std::ranges::count(config.runs, Status::valid, &Run::status) == std::ssize(config.runs);
   if (sound) status.insert(status.begin(), config.runs.empty() ? "not run" : "valid");
+  Scorecard scores;
+  for (const Run& run : config.runs) scores.add(run, false);
   const std::string unknown(kUnknownCell);
   const Count vram = chat != config.runs.end() && chat->telemetry ? chat->telemetry->peak_vram_bytes : std::nullopt;
   return {config.name,
@@ -52,7 +55,9 @@ Strings batch_line(const ConfigResult& config) {
               : fmt::format("{} @ d{}", format_figure(number_at(deepest, "tok_s")), plain_text(at(deepest, "depth"))),
           format_figure(number_at(pass, "power_w")),
           format_figure(number_at(pass, "tokens_per_joule")),
-          vram ? format_bytes(*vram) : unknown};
+          vram ? format_bytes(*vram) : unknown,
+          format_score(scores.quick_score),
+          format_score(scores.coding_work_score)};
 }
 
 }  // namespace
@@ -86,7 +91,7 @@ Strings listing_line(const Run& run) {
 
 std::string render_batch(const std::vector<ConfigResult>& configs) {
   Table table{.header = {"Config", "Status", "Chat tok/s", "First token ms", "Prompt tok/s", "Deepest tok/s", "GPU W",
-                         "tok/J", "Peak VRAM"},
+                         "tok/J", "Peak VRAM", "Quick tier", "Coding work"},
               .text_columns = 2};
   std::string problems;
   for (const ConfigResult& config : configs) {

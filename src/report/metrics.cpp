@@ -4,6 +4,7 @@
 
 #include "analysis/derive.hpp"
 #include "analysis/stats.hpp"
+#include "report/scores.hpp"
 #include "report/style.hpp"
 
 namespace tokdyno {
@@ -93,6 +94,19 @@ constexpr std::array kImportMetrics{
     Metric{"total_s", "Total, s"},
 };
 
+constexpr std::array kEvalMetrics{
+    Metric{"score", "Score, %", score},
+    Metric{"tasks", "Tasks", whole},
+    Metric{"solved", "Solved", whole},
+    Metric{"wrong", "Wrong", whole},
+    Metric{"out_of_budget", "Out of budget", whole},
+    Metric{"faults", "Faults", unless_zero},
+    Metric{"excluded", "Excluded", unless_zero},
+    Metric{"mean_output_tokens", "Mean tokens", whole},
+    Metric{"issues_per_night", "Issues a night"},
+    Metric{"mode", "Tools", text},
+};
+
 // What sets an imported row apart from the others of its file.
 std::string variant_of(const Run& run, const json::value& row) {
   Strings parts;
@@ -115,6 +129,7 @@ std::span<const Metric> metrics_of(const Run& run) {
   if (run.kind == "chat") return kChatMetrics;
   if (run.kind == "latency") return kLatencyMetrics;
   if (run.kind == "import") return kImportMetrics;
+  if (run.kind == "eval") return kEvalMetrics;
   if (run.protocol.starts_with("agent/")) return kAgentMetrics;
   if (run.kind == "load") return kLoadMetrics;
   return kDepthMetrics;
@@ -131,6 +146,12 @@ std::string format_cell(const json::value& row, const Metric& metric) {
     case median:
       return fmt::format("{} ({})", format_figure(number_at(value, "median")),
                          between(number_at(value, "min"), number_at(value, "max")));
+    case score:
+      return format_score(decode<Score>(row));
+    case text:
+      return plain_text(value);
+    case unless_zero:
+      return value == 0 ? std::string(kUnknownCell) : plain_text(value);
     case yes_no:
       return value == true ? "yes" : "no";
     case range:
@@ -168,6 +189,7 @@ Table figures_table(const Run& run) {
 std::string headline_of(const Run& run) {
   if (run.kind == "import") return counted(std::ssize(run.results), "test");
   if (!counts_for_headlines(run)) return "";
+  if (run.kind == "eval") return eval_headline(run);
   const auto named = [](const json::value& row, const char* path, std::string_view unit) {
     const Figure value = number_at(row, path);
     return value ? fmt::format("{} {} ({})", format_figure(value), unit, text_at(row, "name")) : "";

@@ -9,7 +9,20 @@ namespace tokdyno {
 
 // A figure of a result row, as every view shows it.
 struct Metric {
-  enum Form { figure, whole, bytes, median, range, inverse_range, interval, successes, yes_no };
+  enum Form {
+    figure,
+    whole,
+    bytes,
+    median,
+    range,
+    inverse_range,
+    interval,
+    successes,
+    yes_no,
+    score,
+    text,
+    unless_zero
+  };
 
   const char* path;
   const char* label;

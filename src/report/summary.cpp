@@ -5,6 +5,7 @@
 
 #include "analysis/stats.hpp"
 #include "report/metrics.hpp"
+#include "report/scores.hpp"
 #include "report/style.hpp"
 
 namespace tokdyno {
@@ -16,22 +17,6 @@ std::string imported_machine(const Run& run) {
       return std::string(text_at(run.settings, key));
   }
   return "unknown machine";
-}
-
-std::string machine_of(const Run& run) {
-  if (!run.hardware) return run.kind == "import" ? imported_machine(run) : "remote server";
-  const bool all = !run.telemetry || run.telemetry->gpus_used.empty();
-  std::map<std::string, int> cards;
-  Strings unused = all ? Strings() : run.telemetry->gpus_used;
-  for (const Gpu& gpu : run.hardware->gpus) {
-    const auto used = std::ranges::find(unused, gpu.model);
-    if (all || used != unused.end()) ++cards[describe_gpu(gpu)];
-    if (used != unused.end()) unused.erase(used);
-  }
-  Strings parts;
-  for (const auto& [card, count] : cards) parts.push_back(count > 1 ? fmt::format("{} × {}", count, card) : card);
-  return parts.empty() ? fmt::format("{}, {}", run.hardware->cpu, counted(run.hardware->cores, "core"))
-                       : join(parts, " + ");
 }
 
 bool passed(const Run& run, std::string_view name) {
@@ -47,6 +32,7 @@ std::string verdict_line(const Run& run) {
     ok += integer_at(row, "ok").value_or(0);
   }
   Strings facts{requests > 0 ? fmt::format("{}/{} requests", ok, requests) : counted(std::ssize(run.results), "test")};
+  if (run.kind == "eval") facts = {counted(std::ssize(run.results), "benchmark")};
   if (run.kind == "chat" && requests == 0) facts = {"no timed request"};
   if (run.status == Status::valid && integer_at(run.settings, "warmup_rounds") > 0) facts.emplace_back("warmed");
   if (passed(run, "cold_cache") && run.kind != "depth" && run.kind != "latency") facts.emplace_back("no cache hits");
@@ -91,7 +77,7 @@ std::string render_fields(const std::string& title, const json::object& fields) 
   for (const auto& [key, value] : fields) {
     const bool empty =
         value.is_null() || (value.is_structured() && list_at(value, "").empty() && object_at(value, "").empty());
-    if (empty) continue;
+    if (empty || key == "benchmarks") continue;  // an eval's rows repeat those
     const Count bytes = key.ends_with("_bytes") ? integer_at(value, "") : std::nullopt;
     const std::string text = bytes              ? format_bytes(*bytes)
                              : key == "command" ? shell_line(decode<Strings>(value))
@@ -123,6 +109,22 @@ std::string describe_gpu(const Gpu& gpu) {
   return text;
 }
 
+std::string machine_of(const Run& run) {
+  if (!run.hardware) return run.kind == "import" ? imported_machine(run) : "remote server";
+  const bool all = !run.telemetry || run.telemetry->gpus_used.empty();
+  std::map<std::string, int> cards;
+  Strings unused = all ? Strings() : run.telemetry->gpus_used;
+  for (const Gpu& gpu : run.hardware->gpus) {
+    const auto used = std::ranges::find(unused, gpu.model);
+    if (all || used != unused.end()) ++cards[describe_gpu(gpu)];
+    if (used != unused.end()) unused.erase(used);
+  }
+  Strings parts;
+  for (const auto& [card, count] : cards) parts.push_back(count > 1 ? fmt::format("{} × {}", count, card) : card);
+  return parts.empty() ? fmt::format("{}, {}", run.hardware->cpu, counted(run.hardware->cores, "core"))
+                       : join(parts, " + ");
+}
+
 std::string model_of(const Run& run) {
   const MaybeText& type = run.server.quantisation;
   return title_of(run) + (type && !contains(lower(title_of(run)), lower(*type)) ? " " + *type : "");
@@ -147,6 +149,11 @@ std::vector<Table> tables_of(const Run& run) {
   const Table figures = figures_table(run);
   if (figures.header.size() == 1) return {};
   if (run.kind == "latency") return {figures.transposed()};
+  if (run.kind == "eval") {
+    std::vector<Table> tables = eval_tables(run);
+    tables.insert(tables.begin(), figures);
+    return tables;
+  }
   if (run.kind != "chat") return {figures};
   const Table kinds = kinds_table(run);
   if (kinds.rows.size() < 2 || kinds.header.size() == 1) return {figures.transposed()};
@@ -154,7 +161,7 @@ std::vector<Table> tables_of(const Run& run) {
 }
 
 Strings notes_of(const Run& run) {
-  Strings notes;
+  Strings notes = run.kind == "eval" ? eval_notes(run) : Strings();
   if (run.status != Status::valid && !tables_of(run).empty())
     notes.emplace_back("These figures are no result: they feed no headline or ranking.");
   if (run.kind == "latency")
@@ -190,7 +197,8 @@ Strings notes_of(const Run& run) {
   }
   if (!run.departures.empty())
     notes.push_back(
-        fmt::format("Not the standard protocol ({}), so never pooled with standard runs", join(run.departures, "; ")));
+        fmt::format("Not the standard protocol ({}), so {}", join(run.departures, "; "),
+                    run.kind == "eval" ? "those scores are never ranked" : "never pooled with standard runs"));
   return notes;
 }
 

@@ -7,6 +7,7 @@ namespace tokdyno {
 
 // "model Q4_K_M · llama.cpp b9222 · RTX 3090, 24 GiB, 250 W limit"
 std::string heading_of(const Run& run);
+std::string machine_of(const Run& run);
 std::string model_of(const Run& run);
 std::string describe_gpu(const Gpu& gpu);
 // "valid", or "valid, throttled, non-standard".

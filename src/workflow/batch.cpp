@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "eval/eval.hpp"
 #include "measure/latency.hpp"
 #include "measure/load.hpp"
 #include "report/metrics.hpp"
@@ -18,35 +19,49 @@ struct Part {
   std::string_view benchmark;
   std::string_view protocol;
   bool (*applies)(const Target&);
-  Outcome (*measure)(Guard&, const Target&, const BatchOptions&);
+  Outcome (*measure)(Guard&, const Target&, const BatchOptions&, Strings& errors);
 };
 
 bool always(const Target& /*target*/) { return true; }
 
+// A benchmark that cannot be set up, such as GPQA without its token, does not hold up the others.
+Outcome evaluate_tier(std::string_view tier, Guard& guard, const Target& target, const BatchOptions& batch,
+                      Strings& errors) {
+  Strings missing;
+  const Benchmarks benchmarks = prepare_benchmarks(benchmarks_of(tier), {.data = guard.user.data}, missing);
+  if (benchmarks.empty()) refuse("{}", join(missing, "\n"));
+  for (const std::string& reason : missing) say("Left out: " + errors.emplace_back(reason));
+  return measure_eval(guard, target, benchmarks, {.ladder = batch.depth, .fresh = batch.fresh});
+}
+
 constexpr std::array kParts{
     Part{"chat", "chat/", always,
-         [](Guard& guard, const Target& target, const BatchOptions& batch) {
+         [](Guard& guard, const Target& target, const BatchOptions& batch, Strings& /*errors*/) {
            return measure_chat(guard, target, batch.chat);
          }},
     Part{"depth", "depth-llama-bench/", has_llama_bench,
-         [](Guard& guard, const Target& target, const BatchOptions& batch) {
+         [](Guard& guard, const Target& target, const BatchOptions& batch, Strings& /*errors*/) {
            return measure_bench_ladder(guard, target, batch.depth);
          }},
     Part{"depth", "depth-server/", always,
-         [](Guard& guard, const Target& target, const BatchOptions& batch) {
+         [](Guard& guard, const Target& target, const BatchOptions& batch, Strings& /*errors*/) {
            return measure_served_ladder(guard, target, batch.depth);
          }},
     Part{"latency", "latency/", always,
-         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/) {
+         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/, Strings& /*errors*/) {
            return measure_latency(guard, target, {});
          }},
     Part{"load", "load/", always,
-         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/) {
+         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/, Strings& /*errors*/) {
            return measure_load(guard, target, {});
          }},
     Part{"agent", "agent/", always,
-         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/) {
+         [](Guard& guard, const Target& target, const BatchOptions& /*batch*/, Strings& /*errors*/) {
            return measure_agent(guard, target, {});
+         }},
+    Part{"eval", "eval/", always,
+         [](Guard& guard, const Target& target, const BatchOptions& batch, Strings& errors) {
+           return evaluate_tier("quick", guard, target, batch, errors);
          }},
 };
 
@@ -192,7 +207,7 @@ class Batch {
   bool take(const Step& step) {
     ConfigResult& result = results[step.config];
     try {
-      Outcome outcome = step.part->measure(guard_, targets_[step.config], options_);
+      Outcome outcome = step.part->measure(guard_, targets_[step.config], options_, result.errors);
       if (outcome.unsaved) result.errors.push_back("the run was not saved: " + *outcome.unsaved);
       say(fmt::format("Run {}: {}. {}", outcome.run.id, status_with_tags(outcome.run), headline_of(outcome.run)));
       note_duration(outcome.run);

@@ -87,7 +87,7 @@ std::string config_text(const Config& given, const Config& pinned, const Publish
   }
   if (!given.command.empty()) text += toml_line("command", publisher.words(given.command));
   if (!given.args.empty()) text += toml_line("args", publisher.words(given.args));
-  text += toml_line("benchmarks", encode(given.benchmarks));
+  text += toml_line("benchmarks", json::array{"chat", "depth", "eval"});
   if (!pinned.settings.empty()) text += "\n[settings]\n";
   for (const Setting& setting :
        given.command.empty() ? engine_kind(pinned.engine).launcher->settings() : std::vector<Setting>()) {

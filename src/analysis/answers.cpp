@@ -1,0 +1,80 @@
+#include "analysis/answers.hpp"
+
+#include "base/pattern.hpp"
+#include "base/text.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Longer than any result, and so short that no pattern is slow on it.
+constexpr std::size_t kLongestResult = 2000;
+
+// Calls `read` with what follows each "Answer:", the last first, until it gives something.
+template <class Read>
+auto after_last_label(std::string_view answer, Read read) -> decltype(read(answer)) {
+  static const Pattern label(R"(\A[ \t*_}]*(?::|：)(?s)(.*))");
+  const std::string folded = lower(answer);
+  for (auto found = folded.rfind("answer"); found != std::string::npos;
+       found = found > 0 ? folded.rfind("answer", found - 1) : std::string::npos) {
+    const auto rest = label.find(answer.substr(found + 6, kLongestResult));
+    if (auto result = rest ? read((*rest)[1]) : std::nullopt) return result;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string_view> last_boxed(std::string_view answer) {
+  const auto command = answer.rfind("\\boxed");
+  if (command == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = trim(answer.substr(command + 6, kLongestResult));
+  int depth = 0;
+  for (std::size_t i = 0; i < rest.size() && rest[0] == '{'; ++i) {
+    depth += rest[i] == '{' ? 1 : rest[i] == '}' ? -1 : 0;
+    if (depth == 0) return rest.substr(1, i - 1);
+    if (rest[i] == '\\') ++i;
+  }
+  return std::nullopt;
+}
+
+Count boxed_integer(std::string_view answer) {
+  static const Pattern dressing(
+      R"(\\(?:text(?:bf|rm)?|math(?:bf|rm)|boldsymbol|displaystyle)\b|\\[,;! ]|\^\{?\\circ\}?|[\s$*~])");
+  static const Pattern integer(R"(\A[{(]*(-?\d{1,15})[})]*\.?\}*\z)");
+  const auto boxed = last_boxed(answer);
+  if (!boxed) return std::nullopt;
+  const std::string bare = dressing.replace(std::string(*boxed), "");
+  const auto digits = integer.find(std::string_view(bare).substr(bare.rfind('=') + 1));
+  return digits ? to_integer((*digits)[1]) : std::nullopt;
+}
+
+std::optional<char> last_choice(std::string_view answer) {
+  // A lower-case letter counts only alone on its line, since "a" is a word too.
+  static const Pattern letter(
+      R"(\A(?:[\s*_$(\[{<`]|\\(?:boxed|text(?:bf)?|mathbf|[(\[]))*+(?:([A-Z])(?![\w'])|([a-z])[ *_$)\]}.]*$))");
+  return after_last_label(answer, [](std::string_view rest) -> std::optional<char> {
+    const auto found = letter.find(rest);
+    if (!found) return std::nullopt;
+    return (*found)[1].empty() ? static_cast<char>((*found)[2][0] - 'a' + 'A') : (*found)[1][0];
+  });
+}
+
+std::string stated_answer(std::string_view answer) {
+  static const Pattern emphasis(R"(\A[\s*_`]+|[\s*_`]*\.?[\s*_`]*\z)");
+  const MaybeText line = after_last_label(answer, [](std::string_view rest) {
+    rest.remove_prefix(std::min(rest.find_first_not_of(" \t\n*_"), rest.size()));
+    return rest.empty() ? std::nullopt : MaybeText(rest.substr(0, rest.find('\n')));
+  });
+  const std::string_view stated = line ? *line : trim(answer);
+  const std::string_view result = last_boxed(stated).value_or(stated);
+  return emphasis.replace(std::string(result.substr(result.size() - std::min(result.size(), kLongestResult))), "");
+}
+
+Figure stated_number(std::string_view answer) {
+  static const Pattern number(
+      R"((?<![\d.])(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?(?=\D*\z))");
+  const auto found = number.find(stated_answer(answer));
+  return found ? to_number(replace_all(found->front(), ",", "")) : std::nullopt;
+}
+
+}  // namespace tokdyno

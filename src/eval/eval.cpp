@@ -1,0 +1,92 @@
+#include "eval/eval.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/console.hpp"
+#include "eval/runner.hpp"
+#include "eval/tool_mode.hpp"
+
+namespace tokdyno {
+namespace {
+
+void settle_plans(Stage& stage, const Benchmarks& benchmarks, const std::string& forced_mode) {
+  for (const auto& benchmark : benchmarks) {
+    BenchmarkPlan& plan = benchmark->plan;
+    // Recording's own departures are a refused field, or a model that the config's hash does not cover.
+    for (const Strings* more : {&stage.departures, &stage.recording().run.departures})
+      plan.departures.insert(plan.departures.end(), more->begin(), more->end());
+    if (benchmark->calls_tools) {
+      plan.mode = plain_text(stage.fixed("tool-mode", [&] { return encode(probe_tool_mode(stage.metering())); }));
+      if (!forced_mode.empty() && std::exchange(plan.mode, forced_mode) != forced_mode)
+        plan.departures.push_back("--tools " + forced_mode);
+    }
+    stage.settings.benchmarks.push_back(plan);
+  }
+}
+
+void announce(const EvalSettings& settings, double seconds) {
+  say(fmt::format(
+      "Allowances are bought at {:.1f} tok/s, and prompts at {:.0f} tok/s (run {}). The model's part takes at most {}.",
+      settings.speeds.generation.front().tok_s, settings.speeds.prompt.front().tok_s, settings.speeds.run,
+      format_duration(seconds)));
+}
+
+}  // namespace
+
+Benchmarks prepare_benchmarks(const Strings& names, const EvalOptions& options, Strings& missing) {
+  Benchmarks benchmarks;
+  for (const std::string& name : names) {
+    try {
+      benchmarks.push_back(prepare_benchmark(name, options));
+    } catch (const BadInput& error) {
+      missing.emplace_back(error.what());
+    }
+  }
+  return benchmarks;
+}
+
+void note_eval_settings(Run& run, const EvalSettings& settings) {
+  const json::value fields = encode(settings);
+  for (const auto& [key, value] : fields.get_object()) run.settings[key] = value;
+  run.departures.clear();
+  for (const BenchmarkPlan& plan : settings.benchmarks) {
+    if (!plan.departures.empty())
+      run.departures.push_back(fmt::format("{}: {}", plan.name, join(plan.departures, ", ")));
+  }
+}
+
+Outcome measure_eval(Guard& guard, const Target& target, const Benchmarks& benchmarks, const StageOptions& options) {
+  Stage stage(guard, target, options);
+  settle_plans(stage, benchmarks, options.tool_mode);
+  Recording& recording = stage.recording();
+  note_eval_settings(recording.run, stage.settings);
+
+  std::deque<SavedWork> saved;
+  Values seconds;
+  for (const auto& benchmark : benchmarks)
+    seconds.push_back(seconds_to_go(*benchmark, saved.emplace_back(stage.work_folder(), benchmark->plan).attempts()));
+  double later_s = std::accumulate(seconds.begin(), seconds.end(), 0.0);
+  announce(stage.settings, later_s);
+
+  Outcome outcome = recording.finish(
+      [&] {
+        for (std::size_t i = 0; i < benchmarks.size(); ++i) {
+          const BenchmarkPlan& plan = benchmarks[i]->plan;
+          say(fmt::format("{}: {}{}{}.", plan.name, counted(plan.subset_tasks, "task"),
+                          plan.attempts > 1 ? fmt::format(", {} attempts each", plan.attempts) : "",
+                          plan.mode ? fmt::format(", {} tool calls", *plan.mode) : ""));
+          run_benchmark(stage, *benchmarks[i], saved[i], later_s -= seconds[i]);
+        }
+      },
+      [&] {
+        for (const SavedWork& work : saved) {
+          for (auto& [key, attempt] : work.attempts()) recording.raw.tasks.push_back(std::move(attempt.record));
+          work.copy_to(recording.private_file(""));
+        }
+      });
+  if (outcome.run.status == Status::valid && !outcome.unsaved) std::ranges::for_each(saved, &SavedWork::discard);
+  return outcome;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,185 @@
+#include "eval/stage.hpp"
+
+#include <algorithm>
+
+#include "analysis/checks.hpp"
+#include "base/console.hpp"
+#include "base/hash.hpp"
+#include "base/interrupt.hpp"
+#include "measure/chat.hpp"
+#include "measure/conversation.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::array kSpeedSources{"chat", "depth-llama-bench", "depth-server"};  // the best last
+
+bool same_config(const Run& a, const Run& b) {
+  return a.config_hash == b.config_hash && a.engine_build == b.engine_build && a.machine == b.machine &&
+         (a.config_hash ? at(a.settings, "model_sha256") == at(b.settings, "model_sha256")
+                        : a.server.model == b.server.model);
+}
+
+std::optional<Speeds> published_speeds(const Lab& lab, const Run& identity) {
+  std::optional<Speeds> best;
+  std::pair<bool, std::ptrdiff_t> best_merit;
+  lab.for_each_run([&](Run&& run) {
+    const auto speeds = same_config(run, identity) && run.throttled != true ? speeds_of(run) : std::nullopt;
+    // A ladder that starts deep says nothing of a short prompt.
+    if (!speeds || speeds->generation.front().depth > 0 || run.settings.contains("extra_body")) return;
+    const std::pair merit(run.departures.empty(),
+                          std::ranges::find(kSpeedSources, speeds->source) - kSpeedSources.begin());
+    if (best && merit < best_merit) return;
+    best = speeds;
+    best_merit = merit;
+  });
+  return best;
+}
+
+Speeds speeds_of_named(const Run& run) {
+  if (auto speeds = speeds_of(run)) return std::move(*speeds);
+  refuse(
+      "--speed-run takes a valid depth or chat run with a prompt and a generation speed, and {} is not one: it is {} "
+      "and {}",
+      run.id, run.kind, name_of(run.status));
+}
+
+}  // namespace
+
+Room room_for_eval(const StageOptions& options) { return {.context = options.context.value_or(32768)}; }
+
+Stage::Stage(Guard& guard, const Target& target, const StageOptions& options)
+    : guard_(guard), target_(target), options_(options) {
+  std::optional<Run> named;
+  if (!options.speed_run.empty()) speeds_of_named(named.emplace(guard.lab.read(guard.lab.require(options.speed_run))));
+  open();
+  const ServerInfo& server = identity_.server;
+  settings.context =
+      options.context && (!server.context || options.context < server.context) ? options.context : server.context;
+  settings.max_tokens = options.max_tokens;
+  folder_ = guard.lab.work_folder() / "evals" /
+            short_hash(dump(json::array{encode(identity_.config_hash), target.url ? target.url->text() : "",
+                                        encode(identity_.engine_build), encode(identity_.machine), server.model,
+                                        encode(server.digest), server.sampling, encode(settings),
+                                        named ? named->id : "", guard.options.extra_body}));
+  make_folder(folder_);
+  fs::permissions(folder_, fs::perms::owner_all);
+  // Answers under other speeds, or in another mode, must never join these.
+  if (options.fresh) std::ranges::for_each(list_folder(folder_), [](const Path& file) { fs::remove(file); });
+  const bool resuming = std::ranges::any_of(
+      list_folder(folder_), [](const Path& file) { return file.extension() == ".jsonl" && fs::file_size(file) > 0; });
+  if (!resuming)
+    std::ranges::for_each(list_folder(folder_), [](const Path& file) {
+      if (file.extension() == ".json") fs::remove(file);
+    });
+  settings.speeds =
+      decode<Speeds>(fixed("speeds", [&] { return encode(named ? speeds_of_named(*named) : choose_speeds()); }));
+
+  if (named && !same_config(*named, identity_))
+    departures.emplace_back("the speeds of another config, engine build or machine");
+  if (server.context && settings.context != server.context)
+    departures.push_back(fmt::format("a context of {} tokens", *settings.context));
+  if (options.max_tokens) departures.push_back("answers of up to " + counted(*options.max_tokens, "token"));
+  if (!guard.options.extra_body.empty()) {
+    departures.emplace_back("extra request fields");
+    recording_->run.settings["extra_body"] = guard.options.extra_body;
+  }
+  size_seats();
+  metering_.emplace(Metering{*engine_, settings, *seats_, guard.options.extra_body});
+}
+
+void Stage::open() {
+  recording_.emplace(guard_, target_, "eval");
+  recording_->samples_sensors = false;
+  recording_->run.protocol = "eval/1";
+  engine_ = &recording_->serve();
+  Conversation talk(*recording_, *engine_);
+  talk.thinking = Thinking::as_served;
+  talk.wake({});
+  show_progress("");
+  identity_ = recording_->identity();
+  // Better now than after the hours of a tier.
+  if (identity_.launch && !identity_.launch->mismatches.empty())
+    refuse("the engine does not run as configured: {}. Change the config to what it can do.",
+           join(identity_.launch->mismatches, "; "));
+}
+
+json::value Stage::fixed(const std::string& name, const std::function<json::value()>& find) {
+  const Path file = folder_ / (name + ".json");
+  if (!is_file(file)) write_atomically(file, dump(find()));
+  return parse_json(read_file(file, kMiB), file.string());
+}
+
+Speeds Stage::choose_speeds() {
+  if (auto published = identity_.config_hash ? published_speeds(guard_.lab, identity_) : std::nullopt)
+    return std::move(*published);
+  say(target_.url
+          ? "Measuring the speeds that buy the allowances. --speed-run ID takes those of an earlier run."
+          : "This config has no valid, unthrottled speed run on this engine build and machine. Measuring first.");
+  recording_.reset();
+  Speeds speeds = measure_speeds();
+  open();
+  return speeds;
+}
+
+Speeds Stage::measure_speeds() {
+  // These runs are no part of a batch, which would take them for its own.
+  const MaybeText batch = std::exchange(guard_.batch, std::nullopt);
+  const std::shared_ptr<void> restore(nullptr, [&](void* /*none*/) { guard_.batch = batch; });
+  std::string cause;
+  for (const bool ladder : {true, false}) {
+    try {
+      const Outcome outcome =
+          ladder ? measure_served_ladder(guard_, target_, options_.ladder) : measure_chat(guard_, target_, {});
+      throw_if_interrupted();
+      if (outcome.unsaved) fail("the speed run could not be saved: {}", *outcome.unsaved);
+      if (auto speeds = speeds_of(outcome.run)) return std::move(*speeds);
+      const auto failed = std::ranges::find(outcome.run.checks, Verdict::fail, &Check::result);
+      cause = fmt::format("Run {} gave no speeds. {}", outcome.run.id,
+                          failed != outcome.run.checks.end() ? failed->detail : "");
+    } catch (const BadInput& error) {
+      if (!ladder) throw;
+      cause = error.what();
+    }
+    if (ladder) say(cause + " Trying the chat benchmark.");
+  }
+  fail("there are no speeds to buy an allowance with. {}", cause);
+}
+
+void Stage::size_seats() {
+  const ServerInfo& server = identity_.server;
+  const json::value launched = identity_.launch ? identity_.launch->settings : json::object();
+  const Count known = server.slots ? server.slots : integer_at(launched, "slots");
+  slots_ = std::clamp<std::int64_t>(options_.parallel.value_or(known.value_or(1)), 1,
+                                    std::max<std::int64_t>(1, known.value_or(64)));
+  // llama-server does not say whether its slots share one cache, so only a config's total is trusted.
+  Count cache = server.context ? server.context : settings.context;
+  if (server.engine == "llama.cpp") {
+    cache = std::max(cache, integer_at(launched, "context"));
+  } else if (cache && known) {
+    *cache *= *known;
+  }
+  seats_.emplace(cache);
+}
+
+void Stage::recover() {
+  const std::lock_guard lock(recovery_);
+  wait_for(300 * kMillisecond);  // a dying engine's socket closes before it can be reaped
+  const Nanos patience = std::min(guard_.options.timeout, 60 * kSecond);
+  for (const Nanos deadline = now() + patience; true; wait_for(500 * kMillisecond)) {
+    recording_->revive_engine();
+    const std::vector<ServedModel> models = engine_->models();
+    if (std::ranges::any_of(models,
+                            [&](const ServedModel& model) { return engine_->knows(model, engine_->info.model); }))
+      return;
+    if (!models.empty()) throw Abandoned("In mid-run, the server stopped serving the model.");
+    // Some servers list no models at all.
+    if (const HttpReply reply = engine_->endpoint().send("/v1/models");
+        reply.fault == NetFault::none && reply.status < 500)
+      return;
+    if (now() > deadline)
+      throw Abandoned(fmt::format("In mid-run, the server was gone for {}.", format_duration(to_seconds(patience))));
+  }
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,170 @@
+#include "analysis/answers.hpp"
+#include "analysis/scoreboard.hpp"
+#include "support.hpp"
+
+namespace tokdyno {
+namespace {
+
+const json::value& vectors() {
+  static const json::value all = parse_json(read_file(TEST_DATA "/score_vectors.json", kMiB), "the vectors");
+  return all;
+}
+
+std::string row_name(std::string_view key) {
+  return std::string(key == "lcb" ? "livecodebench" : key == "swe" ? "swebench" : key == "tb" ? "terminal-bench" : key);
+}
+
+BenchmarkScores vector_scores(std::string_view config) {
+  BenchmarkScores scores;
+  for (const auto& [key, digits] : object_at(vectors(), fmt::format("configs.{}.correct_per_task", config))) {
+    for (const char digit : digits.as_string())
+      scores[row_name(key)].push_back(divide(digit - '0', number_at(at(vectors(), "attempts"), key)));
+  }
+  return scores;
+}
+
+void expect_percent(double score, double se, const json::value& fractions) {
+  EXPECT_NEAR(score / 100, number_at(fractions, "0").value(), 1e-9);
+  EXPECT_NEAR(se / 100, number_at(fractions, "1").value(), 1e-9);
+}
+
+Speeds vector_speeds(const json::value& item) {
+  Speeds speeds;
+  for (const std::string step : {"0", "1", "2"}) {
+    const std::int64_t depth = integer_at(vectors(), "depths." + step).value();
+    speeds.prompt.push_back({depth, number_at(item, "prompt_speeds." + step).value()});
+    speeds.generation.push_back({depth, number_at(item, "gen_speeds." + step).value()});
+  }
+  return speeds;
+}
+
+TEST(Scores, AllowancesAreThoseOfTheVectors) {
+  ASSERT_EQ(list_at(vectors(), "allowance").size(), 7);
+  for (const json::value& item : list_at(vectors(), "allowance")) {
+    SCOPED_TRACE(text_at(item, "name"));
+    const Speeds speeds = vector_speeds(item);
+    Ledger ledger(speeds, number_at(item, "limit_s").value(), integer_at(item, "context"));
+    for (const json::value& request : list_at(item, "requests")) {
+      const MeteredStep step{integer_at(request, "prompt").value(), integer_at(request, "cached"),
+                             integer_at(request, "output").value(), 0, true};
+      EXPECT_NEAR(speed_at(speeds.prompt, step.prompt_tokens), number_at(request, "prompt_speed").value(), 1e-9);
+      EXPECT_NEAR(speed_at(speeds.generation, step.prompt_tokens), number_at(request, "gen_speed").value(), 1e-9);
+      EXPECT_EQ(ledger.allowance(step.prompt_tokens, step.cached_tokens.value()), integer_at(request, "allowance"));
+      ledger.charge(step);
+      EXPECT_EQ(ledger.spent(), flag_at(request, "over"));
+      EXPECT_NEAR(ledger.seconds_left(), number_at(request, "left_s").value(), 1e-9);
+    }
+  }
+}
+
+TEST(Scores, TheCapForAnUncountedPromptIsNeverUnderItsAllowance) {
+  EXPECT_TRUE(rc::check([] {
+    Speeds speeds;
+    for (const std::int64_t depth : {0, 4096, 16384}) {
+      speeds.prompt.push_back({depth, 1000});
+      speeds.generation.push_back({depth, static_cast<double>(*rc::gen::inRange(1, 200))});
+    }
+    const Ledger ledger(speeds, *rc::gen::inRange(1, 1200), *rc::gen::inRange(100, 100'000));
+    const int least = *rc::gen::inRange(0, 20'000);
+    RC_ASSERT(ledger.most(least) >= ledger.allowance(least + *rc::gen::inRange(0, 20'000), 0));
+  }));
+}
+
+TEST(Scores, BenchmarksCategoriesTotalsAndRanksAreThoseOfTheVectors) {
+  std::vector<Score> totals;
+  Strings ranks;
+  for (const auto& [name, config] : object_at(vectors(), "configs")) {
+    SCOPED_TRACE(std::string(name));
+    BenchmarkScores scores = vector_scores(name);
+    for (const auto& [key, expected] : object_at(config, "benchmarks")) {
+      const Score score = score_of(scores[row_name(key)]).value();
+      expect_percent(score.score, score.se, expected);
+    }
+    const Total total = total_of(scores, Tier::both).value();
+    for (const auto& [category, score] : total.categories)
+      expect_percent(score.score, score.se, at(config, "categories." + category));
+    expect_percent(total.score, total.se, at(config, "total"));
+    totals.push_back(total);
+    ranks.emplace_back(text_at(at(vectors(), "ranks"), name));
+
+    scores.erase("swebench");
+    EXPECT_FALSE(total_of(scores, Tier::both));
+    const Total quick = total_of(scores, Tier::quick).value();
+    expect_percent(quick.score, quick.se, at(config, "quick_total"));
+  }
+  EXPECT_EQ(ranks.size(), 5);
+  EXPECT_EQ(shared_ranks(totals), ranks);
+  for (const auto& [pair, gap] : object_at(vectors(), "gaps")) {
+    const Score& a = totals.at(static_cast<std::size_t>(pair[0] - 'A'));
+    const Score& b = totals.at(static_cast<std::size_t>(pair[1] - 'A'));
+    expect_percent(a.score - b.score, std::hypot(a.se, b.se), gap);
+  }
+  EXPECT_EQ(issues_per_night(720, 50), number_at(vectors(), "issues_per_night.value"));
+}
+
+TEST(Scores, PairedDifferencesAreThoseOfTheVectors) {
+  ASSERT_EQ(object_at(vectors(), "paired").size(), 2);
+  for (const auto& [pair, expected] : object_at(vectors(), "paired")) {
+    BenchmarkScores first = vector_scores(pair.substr(0, 1));
+    BenchmarkScores second = vector_scores(pair.substr(1));
+    for (const auto& [key, line] : object_at(expected, "benchmarks")) {
+      const PairedDifference paired = paired_difference(second[row_name(key)], first[row_name(key)]).value();
+      expect_percent(paired.difference, paired.se, json::array{at(line, "diff"), at(line, "se")});
+      EXPECT_EQ(paired.only_b, integer_at(line, "only_first"));
+      EXPECT_EQ(paired.only_a, integer_at(line, "only_second"));
+      EXPECT_NEAR(paired.sign_test_p.value_or(-1), number_at(line, "exact_p").value_or(-1), 1e-9);
+    }
+    const PairedDifference total = paired_total(second, first, Tier::both).value();
+    expect_percent(total.difference, total.se, at(expected, "total"));
+  }
+  EXPECT_EQ(paired_difference({1, 0}, {1, 0}).value().sign_test_p, 1);
+}
+
+TEST(Answers, BoxedIntegers) {
+  for (const char* text : {R"(\boxed{7} no, \boxed{70})", R"(\boxed{070})", R"($\boxed{ n = 70 }$.)",
+                           R"(\boxed{\textbf{70}})", R"(\boxed {\mathbf{(070)}})", R"(\boxed{m+n=\frac{140}{2}=70})",
+                           R"(\boxed{70^\circ})", R"(\boxed{\,70.\,})", R"(\boxed{\boxed{70}})"})
+    EXPECT_EQ(boxed_integer(text), 70) << text;
+  for (const char* text : {"70", R"(\boxed{70)", R"(\boxed{70} or \boxed{})", R"(\boxed{\frac{70}{1}})",
+                           R"(\boxed{70.5})", R"(\boxed{70, 71})", R"(\boxed{2^{70}})", R"(\boxed)", R"(\boxed{7{0}})"})
+    EXPECT_EQ(boxed_integer(text), std::nullopt) << text;
+}
+
+TEST(Answers, TheLastAnswerLineCounts) {
+  for (const char* text :
+       {"Answer: A\nWait.\nAnswer: C", "**Answer:** C", "**Answer: (C)**", "answer: c", "Final Answer: $\\boxed{C}$",
+        "Answer:\n\nC) 5 eV", "Answer: C\nThat is my answer: a good one.", "**Answer**: [C]",
+        "Answer: C\n\nI hope this answers it."})
+    EXPECT_EQ(last_choice(text), 'C') << text;
+  for (const char* text : {"C", "The answer is C", "Answer: Carbon", "Answer: I'm not sure", "Answer:", "answer"})
+    EXPECT_EQ(last_choice(text), std::nullopt) << text;
+}
+
+TEST(Answers, StatedTextAndNumbers) {
+  EXPECT_EQ(stated_answer("I think so.\n**Answer:** New York.\nBye"), "New York");
+  EXPECT_EQ(stated_answer(" Paris. "), "Paris");
+  EXPECT_EQ(stated_number("3 boxes of 411.5 make 1,234.5 kg."), 1234.5);
+  EXPECT_EQ(stated_number("Answer: -12\nIt took 3 steps."), -12);
+  EXPECT_EQ(stated_number("pages 10-12"), 12);
+  EXPECT_EQ(stated_number("none"), std::nullopt);
+}
+
+TEST(Stream, ToolCallsAreAssembledAndKeptApartFromTheText) {
+  Feed feed;
+  feed.delta(1, "content", "Sure.");
+  for (const char* piece :
+       {R"({"index":0,"id":"a","function":{"name":"f","arguments":""}})",
+        R"({"index":1,"id":"b","function":{"name":"g","arguments":"{"}})",
+        R"({"index":0,"function":{"arguments":"{\"x\":1}"}})", R"({"index":1,"function":{"arguments":"}"}})",
+        R"({"index":1,"function":{"name":"g","arguments":"{}"}})"})
+    feed.event(2, fmt::format(R"({{"choices":[{{"delta":{{"tool_calls":[{}]}}}}]}})", piece));
+  feed.event(3, R"({"choices":[{"finish_reason":"tool_calls"}]})");
+  EXPECT_TRUE(feed.end().ok());
+  Strings calls;
+  for (const ToolCall& call : feed.answer.calls) calls.push_back(call.id + call.name + call.arguments);
+  EXPECT_EQ(calls, Strings({R"(af{"x":1})", "bg{}", "g{}"}));
+  EXPECT_EQ(feed.answer.text, "Sure.");
+}
+
+}  // namespace
+}  // namespace tokdyno
