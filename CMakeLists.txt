@@ -25,6 +25,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(TOMLPP_INCLUDE toml++/toml.h REQUIRED)
+find_path(MUSTACHE_INCLUDE kainjow/mustache.hpp REQUIRED)
 
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror -ffunction-sections -fdata-sections
@@ -49,7 +50,7 @@ endfunction()
 
 # A layer may use only the layers before it.
 set(below Boost::json fmt::fmt-header-only Threads::Threads)
-foreach(layer base formats net record analysis host engine measure eval report sim workflow)
+foreach(layer base formats net record analysis host engine measure eval report site sim workflow)
   add_library(${layer} STATIC)
   add_folder(${layer} src/${layer})
   target_include_directories(${layer} PUBLIC src)
@@ -60,11 +61,14 @@ target_compile_definitions(base PRIVATE TOKDYNO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(base PRIVATE OpenSSL::Crypto)
 target_link_libraries(net PRIVATE Boost::url OpenSSL::SSL)
 target_include_directories(formats SYSTEM PRIVATE ${TOMLPP_INCLUDE})
+target_include_directories(site SYSTEM PRIVATE ${MUSTACHE_INCLUDE})
 target_link_libraries(host PRIVATE ${CMAKE_DL_LIBS})
 
 include(cmake/embed.cmake)
 embed_folder(measure data)
 embed_folder(eval adapters)
+include(cmake/web.cmake)
+embed_folder(site web/pages ${web_assets})
 
 add_executable(tokdyno)
 add_folder(tokdyno src/cli)

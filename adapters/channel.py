@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -38,16 +39,19 @@ def model_text_runs() -> None:
     send({"exposed": True})
 
 
+def do(job: Json, *handlers: Callable[[Json], Any]) -> None:
+    send({"result": next(handler for handler in handlers if handler.__name__ == job["do"])(job)})
+
+
 def serve(*handlers: Callable[[Json], Any]) -> None:
     """Runs each job in a process of its own, so that none sees what another left in memory."""
-    by_name = {handler.__name__: handler for handler in handlers}
     while True:
         job = receive()
         child = os.fork()
         if child == 0:
             try:
                 os.setpgid(0, 0)
-                send({"result": by_name[job["do"]](job)})
+                do(job, *handlers)
                 os._exit(0)
             except BaseException:
                 traceback.print_exc()
@@ -80,3 +84,8 @@ class _Absent(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 def do_without(*packages: str) -> None:
     """Lets a benchmark import packages that it needs only for work that we never ask of it."""
     sys.meta_path.append(_Absent(packages))
+
+
+def agent_clock(event: str) -> None:
+    """Tells tokdyno when the agent "started" or "ended", on the clock that both share."""
+    send({event: time.monotonic_ns()})

@@ -24,6 +24,7 @@ CATEGORIES = ["simple_python", "multiple", "parallel", "parallel_multiple", "mul
 def through_the_meter(request: httpx.Request) -> httpx.Response:
     send({"ask": json.loads(request.content)})
     reply = receive()
+    model_text_runs()
     return httpx.Response(reply["status"], json=reply["body"])
 
 
@@ -61,7 +62,6 @@ def cases(_: Json) -> list[Json]:
 
 
 def solve(job: Json) -> Any:
-    model_text_runs()
     try:
         return make_json_serializable(HANDLERS[job["mode"]].inference(ASKED[job["id"]], False, True)[0])
     except Exception as error:  # BFCL's own runner grades the message; the meter knows if the engine was at fault

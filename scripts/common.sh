@@ -25,7 +25,8 @@ need_build_packages() {
     boost=(libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev)
   fi
   need_packages g++ cmake ninja-build ccache libssl-dev libcli11-dev libfmt-dev libtomlplusplus-dev libgtest-dev \
-    libgmock-dev librapidcheck-dev "${boost[@]}"
+    libgmock-dev librapidcheck-dev libkainjow-mustache-dev "${boost[@]}"
+  command -v npm >/dev/null || need_packages npm ca-certificates
 }
 
 need_python_tools() {
@@ -35,6 +36,12 @@ need_python_tools() {
     "$cache/python/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt >&2
     cp scripts/requirements.txt "$cache/python/installed"
   fi
+}
+
+need_node_tools() {
+  cmp -s web/package-lock.json web/node_modules/installed && return
+  npm ci --prefix web --ignore-scripts --no-audit --no-fund --silent
+  cp web/package-lock.json web/node_modules/installed
 }
 
 # need_engine SPEC PROGRAM...: takes the programs on PATH, else conda-forge's. Each package gets an environment of its

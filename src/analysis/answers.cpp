@@ -25,7 +25,10 @@ auto after_last_label(std::string_view answer, Read read) -> decltype(read(answe
 }  // namespace
 
 std::optional<std::string_view> last_boxed(std::string_view answer) {
-  const auto command = answer.rfind("\\boxed");
+  auto command = answer.rfind("\\boxed");
+  // An empty box quotes the prompt.
+  while (command != std::string_view::npos && answer.substr(command + 6).starts_with("{}"))
+    command = answer.substr(0, command).rfind("\\boxed");
   if (command == std::string_view::npos) return std::nullopt;
   const std::string_view rest = trim(answer.substr(command + 6, kLongestResult));
   int depth = 0;
@@ -48,32 +51,40 @@ Count boxed_integer(std::string_view answer) {
   return digits ? to_integer((*digits)[1]) : std::nullopt;
 }
 
-std::optional<char> last_choice(std::string_view answer) {
-  // A lower-case letter counts only alone on its line, since "a" is a word too.
+std::optional<char> last_choice(std::string_view answer, char last_letter) {
+  // "A", "a" and "I" are words too, and "B or C" is no choice.
   static const Pattern letter(
-      R"(\A(?:[\s*_$(\[{<`]|\\(?:boxed|text(?:bf)?|mathbf|[(\[]))*+(?:([A-Z])(?![\w'])|([a-z])[ *_$)\]}.]*$))");
-  return after_last_label(answer, [](std::string_view rest) -> std::optional<char> {
+      R"(\A(?:[\s*_$(\[{<`]|\\(?:boxed|text(?:bf)?|math(?:bf|rm)|[(\[]))*+)"
+      R"((?![AI] (?!(?:is|because|since)\b)[a-z])(?:([A-Z])(?![\w']|\)?(?: or | and |/|, )\(?[A-Z]\b)|([a-z])[ *_$)\]}.]*$))");
+  return after_last_label(answer, [&](std::string_view rest) -> std::optional<char> {
     const auto found = letter.find(rest);
     if (!found) return std::nullopt;
-    return (*found)[1].empty() ? static_cast<char>((*found)[2][0] - 'a' + 'A') : (*found)[1][0];
+    const char choice = (*found)[1].empty() ? static_cast<char>((*found)[2][0] - 'a' + 'A') : (*found)[1][0];
+    return choice <= last_letter ? std::optional(choice) : std::nullopt;
   });
 }
 
 std::string stated_answer(std::string_view answer) {
+  static const Pattern opening(R"(\A(?:[\s*_`]|\$\$|\\\[)++([^\n]+))");
+  static const Pattern text(R"(\\(?:text(?:bf|rm)?|math(?:bf|rm))\{([^{}]*)\})");
   static const Pattern emphasis(R"(\A[\s*_`]+|[\s*_`]*\.?[\s*_`]*\z)");
   const MaybeText line = after_last_label(answer, [](std::string_view rest) {
-    rest.remove_prefix(std::min(rest.find_first_not_of(" \t\n*_"), rest.size()));
-    return rest.empty() ? std::nullopt : MaybeText(rest.substr(0, rest.find('\n')));
+    const auto found = opening.find(" " + std::string(rest));
+    return found ? MaybeText((*found)[1]) : std::nullopt;
   });
   const std::string_view stated = line ? *line : trim(answer);
   const std::string_view result = last_boxed(stated).value_or(stated);
-  return emphasis.replace(std::string(result.substr(result.size() - std::min(result.size(), kLongestResult))), "");
+  return emphasis.replace(
+      text.replace(std::string(result.substr(result.size() - std::min(result.size(), kLongestResult))), "$1"), "");
 }
 
 Figure stated_number(std::string_view answer) {
   static const Pattern number(
-      R"((?<![\d.])(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?(?=\D*\z))");
-  const auto found = number.find(stated_answer(answer));
+      R"((?<![\d.])(?:(?<!\w)-)?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<!\w)\.\d+)(?:[eE][-+]?\d+)?(?=\D*\z))");
+  // There, the last digits are a part of something else: a fraction, a power, a root or a decimal comma.
+  static const Pattern part(R"((?:\}\{|\d\s*/\s*|\^\{?-?|\\sqrt\{?|\\frac|\d,(?!\d{3}(?!\d)))\d[\d.]*\D*\z)");
+  const std::string stated = replace_all(replace_all(stated_answer(answer), "−", "-"), "{,}", ",");
+  const auto found = part.find(stated) ? std::nullopt : number.find(stated);
   return found ? to_number(replace_all(found->front(), ",", "")) : std::nullopt;
 }
 

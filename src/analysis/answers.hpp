@@ -10,9 +10,9 @@ namespace tokdyno {
 std::optional<std::string_view> last_boxed(std::string_view answer);
 // That, as an integer. It may have leading zeros, be set in bold, or end an equation.
 Count boxed_integer(std::string_view answer);
-// The letter of the last "Answer: X", in upper case.
-std::optional<char> last_choice(std::string_view answer);
-// What follows the last "Answer:", else what is boxed, else all of it; without emphasis or a full stop.
+// The letter of the last "Answer: X", in upper case. By default X itself is none, since it quotes the prompt.
+std::optional<char> last_choice(std::string_view answer, char last_letter = 'W');
+// The line after the last "Answer:", else what is boxed, else all of it; without emphasis or a full stop.
 std::string stated_answer(std::string_view answer);
 // The last number of the stated answer.
 Figure stated_number(std::string_view answer);

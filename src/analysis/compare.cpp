@@ -130,10 +130,7 @@ class Comparer {
     for (const char* key : {"max_tokens", "warmup_rounds", "thinking", "extra_body", "via", "prompt_tokens"})
       flat[key] = at(run.settings, key);
     for (const auto& [key, value] : object_at(run.settings, "source")) flat[key] = value;  // of an import
-    if (!run.launch) return flat;
-    for (const auto& [key, value] : run.launch->settings) flat[key] = value;
-    for (const auto& [name, value] : run.launch->env) flat[name] = value;
-    if (!run.launch->args.empty()) flat["args"] = shell_line(run.launch->args);
+    for (const auto& [key, value] : launch_settings_of(run)) flat[key] = value;
     return flat;
   }
 

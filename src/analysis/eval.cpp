@@ -69,12 +69,10 @@ class RowMaker {
   void count_outcomes(EvalRow& row) const {
     std::map<TaskOutcome, std::int64_t> counts;
     std::vector<TaskDetail> scored;
-    const bool deep = std::ranges::any_of(kScoredBenchmarks,
-                                          [&](const auto& known) { return known.name == plan_.name && !known.quick; });
     for (const TaskRecord* task : attempts_) {
       const TaskDetail detail = detail_of(*task, settings_, plan_.task_time_s);
       ++counts[detail.outcome];
-      if (deep) row.by_task.push_back(detail);
+      if (is_deep(plan_.name)) row.by_task.push_back(detail);
       if (is_scored(detail.outcome)) scored.push_back(detail);
     }
     row.solved = counts[TaskOutcome::solved];

@@ -6,12 +6,6 @@
 namespace tokdyno {
 namespace {
 
-std::string latest_run(const Scorecard& card) {
-  std::string latest;
-  for (const auto& [name, row] : card.benchmarks) latest = std::max(latest, row.run);
-  return latest;
-}
-
 bool is_rankable(const Scorecard& card) { return card.coding_work_score && !card.throttled; }
 
 // Empty where the two can be paired.
@@ -53,6 +47,12 @@ BenchmarkScores Scorecard::task_scores() const {
   return scores;
 }
 
+std::tuple<bool, std::size_t, std::string> Scorecard::merit() const {
+  std::string latest;
+  for (const auto& [benchmark, row] : benchmarks) latest = std::max(latest, row.run);
+  return {!throttled, benchmarks.size(), latest};
+}
+
 void Scoreboard::add(const Run& run) {
   if (run.kind != "eval") return;
   // Each row knows its own departures, so the protocol's suffix does not keep runs apart here.
@@ -61,14 +61,11 @@ void Scoreboard::add(const Run& run) {
 }
 
 std::vector<Scorecard> Scoreboard::cards() const {
-  const auto merit = [](const Scorecard& card) {
-    return std::tuple(!card.throttled, card.benchmarks.size(), latest_run(card));
-  };
   std::map<std::pair<MaybeText, std::string>, const Scorecard*> chosen;
   for (const auto& [key, card] : cards_) {
     if (card.benchmarks.empty()) continue;
     const Scorecard*& best = chosen[{card.machine, card.config_hash.value_or(key)}];
-    if (best == nullptr || merit(card) > merit(*best)) best = &card;
+    if (best == nullptr || card.merit() > best->merit()) best = &card;
   }
   std::vector<Scorecard> cards;
   for (const auto& [key, card] : chosen) cards.push_back(*card);

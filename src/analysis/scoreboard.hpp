@@ -26,6 +26,8 @@ struct Scorecard {
   // Runs come oldest first. A throttled result never replaces one that was not.
   void add(const Run& run, bool standard_only);
   [[nodiscard]] BenchmarkScores task_scores() const;
+  // Of one config's cards, the greatest stands for it: unthrottled, then the fullest, then the latest.
+  [[nodiscard]] std::tuple<bool, std::size_t, std::string> merit() const;
 };
 BOOST_DESCRIBE_STRUCT(Scorecard, (),
                       (name, rank, config_hash, engine_build, machine, throttled, coding_work_score, quick_score,

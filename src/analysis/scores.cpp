@@ -30,6 +30,11 @@ Values differences(const TaskScores& a, const TaskScores& b, double scale_a = 1,
 
 }  // namespace
 
+bool is_deep(std::string_view benchmark) {
+  return std::ranges::any_of(kScoredBenchmarks,
+                             [&](const ScoredBenchmark& known) { return known.name == benchmark && !known.quick; });
+}
+
 std::optional<Score> score_of(const TaskScores& tasks) {
   const Values values = collect(tasks, std::identity());
   if (values.empty()) return std::nullopt;

@@ -28,6 +28,8 @@ inline constexpr std::array kScoredBenchmarks{ScoredBenchmark{"aime", "AIME 2025
                                               ScoredBenchmark{"swebench", "SWE-bench Verified", "coding", false},
                                               ScoredBenchmark{"terminal-bench", "Terminal-Bench", "agents", false}};
 
+bool is_deep(std::string_view benchmark);
+
 struct Score {
   double score = 0;
   double se = 0;

@@ -58,9 +58,10 @@ void FileWriter::flush() {
   buffer_.clear();
 }
 
-void FileWriter::finish() {
+void FileWriter::finish(Sync sync) {
   flush();
-  if (fsync(descriptor_.get()) != 0 && errno != EINVAL) refuse("cannot write {}: {}", file_.string(), last_error());
+  if (sync == Sync::yes && fsync(descriptor_.get()) != 0 && errno != EINVAL)
+    refuse("cannot write {}: {}", file_.string(), last_error());
 }
 
 LineLog::LineLog(Path file)
@@ -73,9 +74,10 @@ LineLog::LineLog(Path file)
   if (ftruncate(descriptor_.get(), end) != 0) refuse("cannot write {}: {}", file_.string(), last_error());
 }
 
-void LineLog::add(std::string line) {
+void LineLog::add(std::string line, Sync sync) {
   write_all(descriptor_, line += '\n', file_);
-  if (fdatasync(descriptor_.get()) != 0) refuse("cannot write {}: {}", file_.string(), last_error());
+  if (sync == Sync::yes && fdatasync(descriptor_.get()) != 0)
+    refuse("cannot write {}: {}", file_.string(), last_error());
 }
 
 Descriptor lock_file(const Path& file) {
@@ -84,6 +86,12 @@ Descriptor lock_file(const Path& file) {
   if (!descriptor) refuse("cannot write {}: {}", file.string(), last_error());
   while (flock(descriptor.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) wait_for(100 * kMillisecond);
   return descriptor;
+}
+
+Descriptor try_lock_folder(const Path& folder) {
+  Descriptor descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const bool held_by_another = descriptor && flock(descriptor.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  return held_by_another ? Descriptor() : std::move(descriptor);
 }
 
 std::string last_error() { return std::generic_category().message(errno); }
@@ -143,10 +151,10 @@ std::string read_utf8(const Path& file, std::int64_t limit) {
   return text;
 }
 
-void write_file(const Path& file, std::string_view bytes) {
+void write_file(const Path& file, std::string_view bytes, Sync sync) {
   FileWriter writer(file);
   writer.write(bytes);
-  writer.finish();
+  writer.finish(sync);
 }
 
 void write_atomically(const Path& file, std::string_view bytes, int mode) {

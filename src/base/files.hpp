@@ -34,12 +34,15 @@ class Descriptor {
   int number_;
 };
 
+// Whether to wait until the bytes are on the disk. What can be made again need not.
+enum class Sync { yes, no };
+
 // Writes a new file through a buffer. Only finish() shows that the bytes reached the disk.
 class FileWriter {
  public:
   explicit FileWriter(Path file, int mode = 0666);
   void write(std::string_view bytes);
-  void finish();
+  void finish(Sync sync = Sync::yes);
 
  private:
   void flush();
@@ -54,7 +57,7 @@ class LineLog {
  public:
   // Refuses a file that another process has open in this way.
   explicit LineLog(Path file);
-  void add(std::string line);
+  void add(std::string line, Sync sync = Sync::yes);
 
  private:
   Path file_;
@@ -74,11 +77,13 @@ std::string read_text(const Path& file, std::int64_t limit);
 // As read_text, for text whose every character matters: refuses another encoding, naming the line.
 std::string read_utf8(const Path& file, std::int64_t limit);
 
-void write_file(const Path& file, std::string_view bytes);
+void write_file(const Path& file, std::string_view bytes, Sync sync = Sync::yes);
 // Readers see the old content or the new, never a part. Makes the folders it needs.
 void write_atomically(const Path& file, std::string_view bytes, int mode = 0666);
 // Waits for its turn. The lock lasts as long as the descriptor.
 Descriptor lock_file(const Path& file);
+// Invalid where another process holds it. The kernel drops a lock when its holder dies.
+Descriptor try_lock_folder(const Path& folder);
 void make_folder(const Path& folder);
 
 // Sorted; empty where the folder is absent.

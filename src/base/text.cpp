@@ -108,6 +108,14 @@ std::string excerpt(std::string_view text, std::size_t limit) {
   return printable(text.substr(0, limit)) + (text.size() > limit ? "…" : "");
 }
 
+std::string last_lines(std::string_view text, std::size_t count) {
+  auto lines = split(text, '\n');
+  std::erase_if(lines, [](std::string_view line) { return trim(line).empty(); });
+  Strings kept;
+  for (const auto line : std::span(lines).last(std::min(count, lines.size()))) kept.push_back(excerpt(line, 300));
+  return join(kept, "\n");
+}
+
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -31,6 +31,8 @@ std::string printable(std::string_view text);
 // One printable line of at most `limit` bytes and an ellipsis.
 std::string excerpt(std::string_view text, std::size_t limit = 200);
 
+// The last lines that are not blank, each cut to an excerpt.
+std::string last_lines(std::string_view text, std::size_t count);
 // "1 request", "2 requests".
 std::string counted(std::int64_t count, std::string_view noun);
 std::string format_duration(double seconds);

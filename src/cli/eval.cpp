@@ -49,9 +49,12 @@ int evaluate(EvalFlags& flags) {
   wanted.insert(wanted.end(), flags.eval.benchmarks.begin(), flags.eval.benchmarks.end());
   Guard guard(flags.settle());
   flags.settle_data(guard.user, wanted);
-  Strings names;
+  std::map<std::string, std::string> named;
   std::erase_if(wanted, [&](const std::string& typed) {
-    return std::ranges::count(names, names.emplace_back(benchmark_name(typed, flags.eval))) > 1;
+    const auto [first, fresh] = named.try_emplace(benchmark_name(typed, flags.eval), typed);
+    if (first->second != typed && is_file(typed))
+      refuse("{} and {} would both be called '{}'. Rename one.", first->second, typed, first->first);
+    return !fresh;
   });
 
   const Target target = guard.resolve(flags.target, room_for_eval(flags.stage));
@@ -94,7 +97,8 @@ Action define_eval(CLI::App& app) {
   app.add_option("--parallel", flags->stage.parallel, "Requests at once; by default, the server's slots")
       ->type_name("N")
       ->check(between(1, 64));
-  app.add_flag("--fresh", flags->stage.fresh, "Drop this target's unfinished work, and start again");
+  app.add_flag("--agent-network", flags->eval.agent_network, "Let Terminal-Bench's agent use the network");
+  app.add_flag("--fresh", flags->stage.fresh, "Start again, and do not resume");
   app.add_option("--regrade", flags->regrade, "Grade a run's stored answers again, without the model")
       ->type_name("RUN")
       ->excludes("target", "--tier", "--benchmark", "--limit", "--attempts", "--task-time", "--speed-run", "--tools");

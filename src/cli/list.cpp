@@ -16,12 +16,14 @@ Action define_list(CLI::App& app) {
     if (!flags->lab.empty() && !is_folder(lab.root())) refuse("there is no lab at {}", flags->lab);
     Table table = empty_listing();
     std::size_t count = 0;
-    lab.for_each_run([&](Run&& run) {
-      if (!flags->kind.empty() && run.kind != flags->kind) return;
-      if (flags->json) print((count == 0 ? "[\n" : ",\n") + dump(run_to_json(run)));
-      if (!flags->json) table.rows.push_back(listing_line(run));
-      ++count;
-    });
+    lab.for_each_run(
+        [&](Run&& run) {
+          if (!flags->kind.empty() && run.kind != flags->kind) return;
+          if (flags->json) print((count == 0 ? "[\n" : ",\n") + dump(run_to_json(run)));
+          if (!flags->json) table.rows.push_back(listing_line(run));
+          ++count;
+        },
+        true);
     if (flags->json) {
       print(count == 0 ? "[]\n" : "\n]\n");
     } else if (count == 0) {

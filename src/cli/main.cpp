@@ -26,6 +26,7 @@ constexpr std::array kCommands{
     CommandEntry{"import", "Store other tools' results as runs", define_import},
     CommandEntry{"export", "Write runs as Markdown, CSV, JSON or a bundle", define_export},
     CommandEntry{"verify", "Recompute runs from their raw data", define_verify},
+    CommandEntry{"site", "Write the lab as a static web site", define_site},
     CommandEntry{"init", "Write a config from a model or a launch command", define_init},
     CommandEntry{"doctor", "Say what this machine can measure", define_doctor},
     CommandEntry{"calibrate", "Measure tokdyno's own timing error here", define_calibrate},

@@ -23,12 +23,9 @@ std::string end_of_log(const Path& log) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-std::string last_lines(std::string_view log) {
-  const auto lines = split(trim(log), '\n');
-  std::string shown;
-  for (std::size_t i = lines.size() - std::min(lines.size(), kLinesShown); i < lines.size(); ++i)
-    shown += "\n  " + excerpt(lines[i], 300);
-  return trim(log).empty() ? " It printed nothing." : " Its last lines:" + shown;
+std::string last_words(std::string_view log) {
+  return trim(log).empty() ? " It printed nothing."
+                           : " Its last lines:\n  " + replace_all(last_lines(log, kLinesShown), "\n", "\n  ");
 }
 
 // A model that is loading answers 503, and a container's port accepts before its server does.
@@ -57,7 +54,7 @@ EngineProcess::EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, P
     if (std::exchange(size, size_of_log(log_)) != size) grew_at = now();
     if (now() - grew_at > endpoint.silence || now() - started > 20 * endpoint.silence) {
       fail("the engine did not answer at {} within {}. If it is only slow, raise --timeout.{}", endpoint.url.text(),
-           format_duration(to_seconds(now() - started)), last_lines(end_of_log(log_)));
+           format_duration(to_seconds(now() - started)), last_words(end_of_log(log_)));
     }
     show_progress("Starting the engine: " + format_duration(to_seconds(now() - started)));
   }
@@ -78,7 +75,7 @@ std::string describe_death(std::string_view program, int status, std::string_vie
                           ? " It ran out of memory: lower the context or the GPU layers, or use a smaller quantisation."
                       : status == 128 + SIGKILL ? " The system may have killed it for want of memory."
                                                 : "";
-  return fmt::format("{} {}.{}{}", program, describe_status(status), cause, last_lines(log));
+  return fmt::format("{} {}.{}{}", program, describe_status(status), cause, last_words(log));
 }
 
 void note_scripts(const Config& config, Launch& record) {

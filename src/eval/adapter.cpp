@@ -46,8 +46,7 @@ struct Job {
 }  // namespace
 
 std::string describe_loss(const WorkerLost& loss, const Worker& worker) {
-  const std::string_view output = trim(worker.last_output());
-  return fmt::format("{}: {}", loss.what(), output.substr(output.size() - std::min<std::size_t>(output.size(), 600)));
+  return fmt::format("{}. Its last lines:\n{}", loss.what(), last_lines(worker.last_output(), 6));
 }
 
 SandboxedAdapter::SandboxedAdapter(const Command& command, const std::vector<Path>& readable, bool reuse)

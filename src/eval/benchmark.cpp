@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/pattern.hpp"
 
@@ -11,7 +12,8 @@ namespace {
 
 const std::map<std::string, BenchmarkMaker*>& makers() {
   static const std::map<std::string, BenchmarkMaker*> table{
-      {"aime", make_aime}, {"gpqa", make_gpqa}, {"livecodebench", make_livecodebench}, {"bfcl", make_bfcl}};
+      {"aime", make_aime}, {"gpqa", make_gpqa},         {"livecodebench", make_livecodebench},
+      {"bfcl", make_bfcl}, {"swebench", make_swebench}, {"terminal-bench", make_terminal_bench}};
   return table;
 }
 
@@ -78,6 +80,13 @@ std::unique_ptr<Benchmark> prepare_benchmark(const std::string& typed, const Eva
     hashes += sha256(dump(json::array{task.id, encode(task.messages), task.key}));
   benchmark->plan.subset_sha256 = sha256(hashes);
   benchmark->plan.subset_tasks = std::ssize(benchmark->tasks);
+  if (is_deep(name) && !options.grading_only) {
+    const BenchmarkPlan& plan = benchmark->plan;
+    const double seconds = static_cast<double>(plan.subset_tasks * plan.attempts) * plan.task_time_s;
+    say(fmt::format(
+        "{} has {}: up to {} of the model's time, and besides that its commands and the tests, twice a task.", name,
+        counted(plan.subset_tasks, "task"), format_duration(seconds)));
+  }
   if (!options.grading_only) benchmark->preflight();
   return benchmark;
 }

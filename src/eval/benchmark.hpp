@@ -47,6 +47,7 @@ class Benchmark {
 
   BenchmarkPlan plan;
   std::vector<EvalTask> tasks;
+  bool exclusive = false;    // its time is measured, so not even grading runs beside it
   bool calls_tools = false;  // then plan.mode is set before the first task
 
   // Says what the tasks need, once they are chosen. Refuses if this machine cannot give it.
@@ -59,7 +60,7 @@ class Benchmark {
 };
 
 using BenchmarkMaker = std::unique_ptr<Benchmark>(const EvalOptions& options);
-BenchmarkMaker make_aime, make_gpqa, make_livecodebench, make_bfcl;
+BenchmarkMaker make_aime, make_gpqa, make_livecodebench, make_bfcl, make_swebench, make_terminal_bench;
 std::unique_ptr<Benchmark> make_own_benchmark(const Path& file);
 
 Strings benchmarks_of(std::string_view tier);

@@ -26,7 +26,7 @@ Path parquet_as_lines(const Path& file) {
   const Output output = run_captured(Python("parquet").command("read_parquet.py", {fs::absolute(file), draft}));
   if (output.status != 0) {
     fs::remove(draft);
-    refuse("cannot read {} as Parquet: {}", file.string(), excerpt(split(trim(output.text), '\n').back()));
+    refuse("cannot read {} as Parquet: {}", file.string(), last_lines(output.text, 1));
   }
   fs::rename(draft, lines);
   return lines;

@@ -10,14 +10,17 @@
 namespace tokdyno {
 namespace {
 
-void settle_plans(Stage& stage, const Benchmarks& benchmarks, const std::string& forced_mode) {
+void settle_plans(Stage& stage, const Benchmarks& benchmarks, const std::string& forced_mode,
+                  std::deque<SavedWork>& saved) {
+  MaybeText probed;
   for (const auto& benchmark : benchmarks) {
+    const SavedWork& work = saved.emplace_back(stage.work_folders()[saved.size()], benchmark->plan.name);
     BenchmarkPlan& plan = benchmark->plan;
     // Recording's own departures are a refused field, or a model that the config's hash does not cover.
     for (const Strings* more : {&stage.departures, &stage.recording().run.departures})
       plan.departures.insert(plan.departures.end(), more->begin(), more->end());
     if (benchmark->calls_tools) {
-      plan.mode = plain_text(stage.fixed("tool-mode", [&] { return encode(probe_tool_mode(stage.metering())); }));
+      plan.mode = work.tool_mode([&] { return probed ? *probed : probed.emplace(probe_tool_mode(stage.metering())); });
       if (!forced_mode.empty() && std::exchange(plan.mode, forced_mode) != forced_mode)
         plan.departures.push_back("--tools " + forced_mode);
     }
@@ -57,15 +60,17 @@ void note_eval_settings(Run& run, const EvalSettings& settings) {
 }
 
 Outcome measure_eval(Guard& guard, const Target& target, const Benchmarks& benchmarks, const StageOptions& options) {
-  Stage stage(guard, target, options);
-  settle_plans(stage, benchmarks, options.tool_mode);
+  std::vector<BenchmarkPlan> plans;
+  for (const auto& benchmark : benchmarks) plans.push_back(benchmark->plan);
+  Stage stage(guard, target, options, plans);
+  std::deque<SavedWork> saved;
+  settle_plans(stage, benchmarks, options.tool_mode, saved);
   Recording& recording = stage.recording();
   note_eval_settings(recording.run, stage.settings);
 
-  std::deque<SavedWork> saved;
   Values seconds;
   for (const auto& benchmark : benchmarks)
-    seconds.push_back(seconds_to_go(*benchmark, saved.emplace_back(stage.work_folder(), benchmark->plan).attempts()));
+    seconds.push_back(seconds_to_go(*benchmark, saved[seconds.size()].attempts()));
   double later_s = std::accumulate(seconds.begin(), seconds.end(), 0.0);
   announce(stage.settings, later_s);
 

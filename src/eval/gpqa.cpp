@@ -42,7 +42,7 @@ class Gpqa final : public Benchmark {
   }
 
   Grade grade(const EvalTask& task, const json::value& answer) override {
-    const std::optional<char> given = last_choice(text_at(answer, ""));
+    const std::optional<char> given = last_choice(text_at(answer, ""), 'D');
     return {given == text_at(task.key, "").front(), given ? "" : "no answer line"};
   }
 };

@@ -10,13 +10,21 @@ namespace tokdyno {
 namespace {
 
 bool refused_as_too_long(const Request& request) {
-  static const Pattern words("(?i)context|too (long|large)|max(imum|_)[a-z _]*(length|tokens)");
-  return request.http_status >= 400 && request.http_status < 500 && request.http_status != 429 &&
+  static const Pattern words(
+      "(?i)context[ _](length|size|window)|exceed.* context|too (long|large)|max(imum|_)[a-z _]*(length|tokens)");
+  return (request.http_status == 400 || request.http_status == 413 || request.http_status == 422) &&
          words.find(request.error);
 }
 
+bool holds_broken_arguments(const Message& message) {
+  return std::ranges::any_of(list_at(at(message.more, "tool_calls"), ""), [](const json::value& call) {
+    return !try_parse_json(plain_text(at(call, "function.arguments")));
+  });
+}
+
 // Engines report some of the model's own failures as errors. To retry those would give the model extra attempts.
-bool wrote_a_broken_call(const Request& request) {
+bool wrote_a_broken_call(const Request& request, const Messages& history) {
+  if (request.http_status == 400 && std::ranges::any_of(history, holds_broken_arguments)) return true;
   static const Pattern words(
       "(?i)failed to parse (input|tool call)|error parsing tool call|output does not match the expected");
   return (request.fault == Fault::server_error || request.http_status == 500) && words.find(request.error);
@@ -129,7 +137,7 @@ std::optional<Answer> Meter::ask(Messages messages, json::object tools) {
   if (context_full_) return std::nullopt;
 
   const bool whole = request.ok() || request.fault == Fault::empty;
-  const bool broken_call = wrote_a_broken_call(request);
+  const bool broken_call = wrote_a_broken_call(request, ask.messages);
   if (!whole && !broken_call && !never_ended(request, done.answer))
     throw TaskFault(Ending::engine_fault, explain_failure(request));
   if (whole && request.max_tokens > 0 && !(request.server.prompt_tokens && request.server.completion_tokens))
@@ -139,9 +147,10 @@ std::optional<Answer> Meter::ask(Messages messages, json::object tools) {
                   .cached_tokens = request.server.cached_tokens,
                   .output_tokens = request.server.completion_tokens.value_or(std::ssize(request.chunk_ns)),
                   .max_tokens = request.max_tokens,
-                  .finished = broken_call || (whole && request.max_tokens > 0 && request.finish_reason != "length"),
+                  .finished = (broken_call && std::ssize(request.chunk_ns) < request.max_tokens) ||
+                              (whole && request.max_tokens > 0 && request.finish_reason != "length"),
                   .total_ns = request.total_ns}));
-  if (broken_call) done.answer.calls.clear();
+  if (broken_call) done.answer = {};
   return spent() ? std::nullopt : std::optional(std::move(done.answer));
 }
 

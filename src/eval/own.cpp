@@ -14,6 +14,12 @@ std::string folded(std::string_view text) {
   return lower(join(Strings(words.begin(), words.end()), " "));
 }
 
+// Not so "3.10" or "007", which are more likely a version and a code.
+bool is_plain_number(std::string_view text) {
+  static const Pattern plain(R"(\A-?(0|[1-9]\d{0,14})(\.\d*[1-9])?\z)");
+  return plain.find(text).has_value();
+}
+
 struct OwnGrader {
   const char* name;
   // Whether the reply gives the wanted answer. Refuses a wanted answer that it could never match.
@@ -30,9 +36,9 @@ constexpr std::array kOwnGraders{
     OwnGrader{"number",
               [](const std::string& wanted, std::string_view reply) {
                 const Figure number = to_number(wanted);
-                if (!number) refuse("the answer must be a plain number, such as 1234.5");
-                const Figure given = stated_number(reply);
-                return given && std::abs(*given - *number) <= 1e-12 * std::abs(*number);
+                if (!number || std::abs(*number) > 9e15)
+                  refuse("the answer must be a plain number of at most 15 digits, such as 1234.5");
+                return stated_number(reply) == number;
               }},
     OwnGrader{"boxed",
               [](const std::string& wanted, std::string_view reply) {
@@ -71,7 +77,7 @@ class OwnBenchmark final : public Benchmark {
     plan = {.grader = "tokdyno: as each task says", .departures = {"own benchmark"}};
     read_rows(file, [&](const json::value& row) {
       const std::string wanted = field_of(row, {"answer"});
-      const std::string grader = optional_field(row, {"grader"}).value_or(to_number(wanted) ? "number" : "exact");
+      const std::string grader = optional_field(row, {"grader"}).value_or(is_plain_number(wanted) ? "number" : "exact");
       own_grader(grader).passes(wanted, "");
       const MaybeText prompt = optional_field(row, {"prompt", "question", "problem"});
       tasks.push_back({.id = excerpt(optional_field(row, {"id"}).value_or(std::to_string(tasks.size() + 1))),

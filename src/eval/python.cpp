@@ -37,9 +37,7 @@ Output attempt(const Strings& words) {
 
 void install(const Strings& words, std::string_view what) {
   const Output output = attempt(words);
-  const std::string_view text = trim(output.text);
-  if (output.status != 0)
-    refuse("cannot install {}:\n{}", what, text.substr(text.size() - std::min<std::size_t>(text.size(), 1200)));
+  if (output.status != 0) refuse("cannot install {}:\n{}", what, last_lines(output.text, 12));
 }
 
 std::string uv_program() {

@@ -33,7 +33,10 @@ class Runner {
         const auto found = known.find({attempt, place});
         // A fault in grading leaves the answer standing.
         if (found == known.end() || (is_fault(found->second.record) && found->second.answer.is_null())) {
-          (task.alone ? alone_ : together_).push_back({benchmark.plan.name, place, task.id, task.group, attempt});
+          (found != known.end() ? failed_before_
+           : task.alone         ? alone_
+                                : together_)
+              .push_back({benchmark.plan.name, place, task.id, task.group, attempt});
           continue;
         }
         if (is_fault(found->second.record)) found->second.record.ending = Ending::answered;
@@ -49,6 +52,9 @@ class Runner {
     auto grader = start([this] { grade_all(); });
     solve_all(together_, stage_.slots());
     solve_all(alone_, 1);
+    // Last, and never a reason to stop, or a few lasting faults would bar the way to all the rest.
+    update([&] { may_give_up_ = false; });
+    solve_all(failed_before_, 1);
     update([&] { solving_ = false; });
     await(grader);
     show_progress("");
@@ -141,9 +147,13 @@ class Runner {
       }
     }
     saved_.save(attempt);
+    if (benchmark_.exclusive && outcome(attempt.record) == TaskOutcome::ungraded) {
+      grade_attempt(benchmark_, attempt);
+      saved_.save(attempt);
+    }
     int streak = 0;
     update([&] {
-      streak = faults_in_a_row_ = is_fault(attempt.record) ? faults_in_a_row_ + 1 : 0;
+      streak = faults_in_a_row_ = is_fault(attempt.record) && may_give_up_ ? faults_in_a_row_ + 1 : 0;
       ++answered_;
       last_answered_ = now();
     });
@@ -206,9 +216,11 @@ class Runner {
   std::condition_variable changed_;
   std::deque<TaskRecord> together_;
   std::deque<TaskRecord> alone_;
+  std::deque<TaskRecord> failed_before_;
   std::deque<Attempt> ungraded_;
   std::deque<Attempt> doubtful_;
   bool solving_ = true;
+  bool may_give_up_ = true;
   std::exception_ptr failure_;
   std::int64_t done_ = 0;
   std::int64_t solved_ = 0;

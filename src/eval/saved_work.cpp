@@ -1,6 +1,7 @@
 #include "eval/saved_work.hpp"
 
-#include "base/hash.hpp"
+#include <algorithm>
+
 #include "formats/rows.hpp"
 
 namespace tokdyno {
@@ -17,12 +18,24 @@ Attempts read_attempts(const Path& file) {
 
 std::string answers_file_name(const std::string& benchmark) { return benchmark + ".answers.jsonl"; }
 
-SavedWork::SavedWork(const Path& folder, const BenchmarkPlan& plan)
-    : benchmark_(plan.name),
-      answers_(folder / answers_file_name(fmt::format("{}-{}", plan.name, short_hash(dump(encode(plan)))))),
-      transcript_(answers_.string() + ".transcript"),
+SavedWork::SavedWork(Path folder, const std::string& benchmark)
+    : folder_(std::move(folder)),
+      answers_(folder_ / answers_file_name(benchmark)),
+      transcript_(folder_ / (benchmark + ".transcript.jsonl")),
       answers_log_(answers_),
       transcript_log_(transcript_) {}
+
+bool SavedWork::holds_answers(const Path& folder) {
+  return std::ranges::any_of(list_folder(folder), [](const Path& file) {
+    return file.string().ends_with(answers_file_name("")) && fs::file_size(file) > 0;
+  });
+}
+
+std::string SavedWork::tool_mode(const std::function<std::string()>& find) const {
+  const Path file = folder_ / "tool-mode";
+  if (!is_file(file)) write_atomically(file, find());
+  return read_file(file, kMiB);
+}
 
 void SavedWork::save(const Attempt& attempt) {
   const std::lock_guard lock(mutex_);
@@ -35,12 +48,9 @@ void SavedWork::transcribe(const json::object& entry) {
 }
 
 void SavedWork::copy_to(const Path& private_folder) const {
-  fs::copy_file(answers_, private_folder / answers_file_name(benchmark_));
-  fs::copy_file(transcript_, private_folder / (benchmark_ + ".transcript.jsonl"));
+  for (const Path& file : {answers_, transcript_}) fs::copy_file(file, private_folder / file.filename());
 }
 
-void SavedWork::discard() const {
-  for (const Path& file : {answers_, transcript_}) fs::remove(file);
-}
+void SavedWork::discard() const { fs::remove_all(folder_); }
 
 }  // namespace tokdyno

@@ -24,9 +24,12 @@ std::string answers_file_name(const std::string& benchmark);
 // One benchmark's attempts and transcripts, on the disk from the moment each ends. Any thread may add to it.
 class SavedWork {
  public:
-  // `folder` stands for everything but the plan that the answers depend on.
-  SavedWork(const Path& folder, const BenchmarkPlan& plan);
+  // `folder` stands for all that the answers depend on.
+  SavedWork(Path folder, const std::string& benchmark);
 
+  static bool holds_answers(const Path& folder);
+  // The tool mode that the work began with, which `find` gives the first time.
+  [[nodiscard]] std::string tool_mode(const std::function<std::string()>& find) const;
   [[nodiscard]] Attempts attempts() const { return read_attempts(answers_); }
   void save(const Attempt& attempt);
   void transcribe(const json::object& entry);
@@ -34,7 +37,7 @@ class SavedWork {
   void discard() const;
 
  private:
-  std::string benchmark_;
+  Path folder_;
   Path answers_;
   Path transcript_;
   std::mutex mutex_;

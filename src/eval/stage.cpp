@@ -6,6 +6,7 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "eval/saved_work.hpp"
 #include "measure/chat.hpp"
 #include "measure/conversation.hpp"
 
@@ -18,6 +19,11 @@ bool same_config(const Run& a, const Run& b) {
   return a.config_hash == b.config_hash && a.engine_build == b.engine_build && a.machine == b.machine &&
          (a.config_hash ? at(a.settings, "model_sha256") == at(b.settings, "model_sha256")
                         : a.server.model == b.server.model);
+}
+
+json::array what_is_served(const ServerInfo& server) {
+  return {server.model,           encode(server.version), encode(server.digest),
+          encode(server.context), encode(server.slots),   server.sampling};
 }
 
 std::optional<Speeds> published_speeds(const Lab& lab, const Run& identity) {
@@ -48,7 +54,7 @@ Speeds speeds_of_named(const Run& run) {
 
 Room room_for_eval(const StageOptions& options) { return {.context = options.context.value_or(32768)}; }
 
-Stage::Stage(Guard& guard, const Target& target, const StageOptions& options)
+Stage::Stage(Guard& guard, const Target& target, const StageOptions& options, const std::vector<BenchmarkPlan>& plans)
     : guard_(guard), target_(target), options_(options) {
   std::optional<Run> named;
   if (!options.speed_run.empty()) speeds_of_named(named.emplace(guard.lab.read(guard.lab.require(options.speed_run))));
@@ -57,23 +63,11 @@ Stage::Stage(Guard& guard, const Target& target, const StageOptions& options)
   settings.context =
       options.context && (!server.context || options.context < server.context) ? options.context : server.context;
   settings.max_tokens = options.max_tokens;
-  folder_ = guard.lab.work_folder() / "evals" /
-            short_hash(dump(json::array{encode(identity_.config_hash), target.url ? target.url->text() : "",
-                                        encode(identity_.engine_build), encode(identity_.machine), server.model,
-                                        encode(server.digest), server.sampling, encode(settings),
-                                        named ? named->id : "", guard.options.extra_body}));
-  make_folder(folder_);
-  fs::permissions(folder_, fs::perms::owner_all);
-  // Answers under other speeds, or in another mode, must never join these.
-  if (options.fresh) std::ranges::for_each(list_folder(folder_), [](const Path& file) { fs::remove(file); });
-  const bool resuming = std::ranges::any_of(
-      list_folder(folder_), [](const Path& file) { return file.extension() == ".jsonl" && fs::file_size(file) > 0; });
-  if (!resuming)
-    std::ranges::for_each(list_folder(folder_), [](const Path& file) {
-      if (file.extension() == ".json") fs::remove(file);
-    });
-  settings.speeds =
-      decode<Speeds>(fixed("speeds", [&] { return encode(named ? speeds_of_named(*named) : choose_speeds()); }));
+  const std::optional<Speeds> kept = find_work(plans, named ? named->id : "");
+  // As they will be stored, to the digit.
+  const std::string speeds = dump(encode(kept ? *kept : named ? speeds_of_named(*named) : choose_speeds()));
+  settings.speeds = decode<Speeds>(parse_json(speeds, "the speeds"));
+  for (const Path& folder : folders_) write_atomically(folder / "speeds.json", speeds);
 
   if (named && !same_config(*named, identity_))
     departures.emplace_back("the speeds of another config, engine build or machine");
@@ -104,10 +98,29 @@ void Stage::open() {
            join(identity_.launch->mismatches, "; "));
 }
 
-json::value Stage::fixed(const std::string& name, const std::function<json::value()>& find) {
-  const Path file = folder_ / (name + ".json");
-  if (!is_file(file)) write_atomically(file, dump(find()));
-  return parse_json(read_file(file, kMiB), file.string());
+std::optional<Speeds> Stage::find_work(const std::vector<BenchmarkPlan>& plans, const std::string& speed_run) {
+  const std::string conditions =
+      dump(json::array{encode(identity_.config_hash), target_.url ? target_.url->text() : "",
+                       encode(identity_.engine_build), encode(identity_.machine), what_is_served(identity_.server),
+                       encode(settings), speed_run, options_.tool_mode, guard_.options.extra_body});
+  std::optional<Speeds> kept;
+  for (const BenchmarkPlan& plan : plans) {
+    const Path& folder =
+        folders_.emplace_back(guard_.lab.work_folder() / "evals" / short_hash(conditions + dump(encode(plan))));
+    const bool resuming = SavedWork::holds_answers(folder) && !options_.fresh;
+    if (!resuming) fs::remove_all(folder);
+    make_folder(folder);
+    fs::permissions(folder, fs::perms::owner_all);
+    if (!resuming) continue;
+    const auto speeds = decode<Speeds>(parse_json(read_file(folder / "speeds.json", kMiB), "the saved speeds"));
+    if (kept && kept->run != speeds.run)
+      refuse(
+          "the unfinished work of {0} has other speeds than that of another benchmark here. Finish it alone, with "
+          "--benchmark {0}, or start again with --fresh.",
+          plan.name);
+    kept = speeds;
+  }
+  return kept;
 }
 
 Speeds Stage::choose_speeds() {
@@ -162,6 +175,17 @@ void Stage::size_seats() {
   seats_.emplace(cache);
 }
 
+void Stage::require_same_server() {
+  const ServerInfo before = engine_->info;
+  engine_->describe();
+  if (what_is_served(engine_->info) == what_is_served(before)) return;
+  // The record is of the server that gave the answers.
+  ServerInfo& info = engine_->info;
+  std::tie(info.version, info.digest, info.context, info.slots, info.sampling) =
+      std::tie(before.version, before.digest, before.context, before.slots, before.sampling);
+  throw Abandoned("In mid-run, the server came back with another version, context or sampling.");
+}
+
 void Stage::recover() {
   const std::lock_guard lock(recovery_);
   wait_for(300 * kMillisecond);  // a dying engine's socket closes before it can be reaped
@@ -171,7 +195,7 @@ void Stage::recover() {
     const std::vector<ServedModel> models = engine_->models();
     if (std::ranges::any_of(models,
                             [&](const ServedModel& model) { return engine_->knows(model, engine_->info.model); }))
-      return;
+      return require_same_server();
     if (!models.empty()) throw Abandoned("In mid-run, the server stopped serving the model.");
     // Some servers list no models at all.
     if (const HttpReply reply = engine_->endpoint().send("/v1/models");

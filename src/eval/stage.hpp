@@ -21,7 +21,8 @@ Room room_for_eval(const StageOptions& options);
 // The engine, awake, with the speeds that its allowances are bought at. It measures them first where it must.
 class Stage {
  public:
-  Stage(Guard& guard, const Target& target, const StageOptions& options);
+  // Where some of `plans` has unfinished work on this very engine, model and machine, its speeds are kept.
+  Stage(Guard& guard, const Target& target, const StageOptions& options, const std::vector<BenchmarkPlan>& plans = {});
 
   EvalSettings settings;
   Strings departures;
@@ -29,18 +30,18 @@ class Stage {
   Recording& recording() { return *recording_; }
   [[nodiscard]] const Metering& metering() const { return *metering_; }
   [[nodiscard]] std::int64_t slots() const { return slots_; }
-  // For unfinished work on this very engine, model and machine.
-  [[nodiscard]] const Path& work_folder() const { return folder_; }
-  // What was noted under this name for the work in that folder, else what `find` gives, which is then noted.
-  json::value fixed(const std::string& name, const std::function<json::value()>& find);
+  // For the unfinished work of each plan.
+  [[nodiscard]] const std::vector<Path>& work_folders() const { return folders_; }
   // After a fault: starts the engine again, or waits for a server to come back. Throws Abandoned if it does not.
   void recover();
 
  private:
   void open();
+  std::optional<Speeds> find_work(const std::vector<BenchmarkPlan>& plans, const std::string& speed_run);
   Speeds choose_speeds();
   Speeds measure_speeds();
   void size_seats();
+  void require_same_server();
 
   Guard& guard_;
   const Target& target_;
@@ -48,7 +49,7 @@ class Stage {
   std::optional<Recording> recording_;
   Engine* engine_ = nullptr;
   Run identity_;
-  Path folder_;
+  std::vector<Path> folders_;
   std::int64_t slots_ = 1;
   std::optional<Seats> seats_;
   std::optional<Metering> metering_;

@@ -1,11 +1,12 @@
 #include "record/lab.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
+#include <algorithm>
+#include <set>
 
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/system.hpp"
+#include "formats/toml.hpp"
 
 namespace tokdyno {
 namespace {
@@ -14,13 +15,6 @@ namespace {
 void make_ignored_folder(const Path& folder) {
   make_folder(folder);
   if (read_if_present(folder / ".gitignore") != "*\n") write_file(folder / ".gitignore", "*\n");
-}
-
-// The kernel drops the lock when its holder dies.
-Descriptor lock_folder(const Path& folder, int mode) {
-  Descriptor descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  const bool held_by_another = descriptor && flock(descriptor.get(), mode) != 0 && errno == EWOULDBLOCK;
-  return held_by_another ? Descriptor() : std::move(descriptor);
 }
 
 void remove_quietly(const Path& folder) {
@@ -61,14 +55,41 @@ Strings Lab::ids() const {
   return names;
 }
 
-void Lab::for_each_run(const std::function<void(Run&&)>& use) const {
-  for (const std::string& id : ids()) {
+LabSettings Lab::settings() const {
+  LabSettings settings;
+  if (!is_file(root_ / "tokdyno.toml")) return settings;
+  const TomlFile file = read_toml(root_ / "tokdyno.toml");
+  file.allow_only("", field_names<LabSettings>());
+  file.read_into(settings);
+  for (std::string& name : settings.withhold) {
+    // A slip here would publish what was meant to be held back.
+    const MaybeText id = name == "last" ? std::nullopt : find(std::string(trim(name)));
+    if (!id)
+      refuse("{}: the lab has no run '{}' to withhold. Correct it, or take it out.", file.place("withhold"),
+             excerpt(name));
+    name = *id;
+  }
+  return settings;
+}
+
+Strings Lab::published_ids() const {
+  const Strings listed = settings().withhold;
+  const std::set withheld(listed.begin(), listed.end());
+  Strings names = ids();
+  std::erase_if(names, [&](const std::string& id) { return withheld.contains(id); });
+  return names;
+}
+
+void Lab::for_each_run(const std::function<void(Run&&)>& use, bool withheld_too) const {
+  const Strings published = published_ids();
+  for (const std::string& id : withheld_too ? ids() : published) {
     std::optional<Run> run;
     try {
       run = read(id);
     } catch (const BadInput& error) {
       say(fmt::format("Skipped: {}", error.what()));
     }
+    if (run && !std::ranges::binary_search(published, id)) run->tags.emplace_back("withheld");
     if (run) use(std::move(*run));
   }
 }
@@ -107,14 +128,14 @@ Run Lab::read(const std::string& id) const {
 Draft::Draft(Lab lab) : lab_(std::move(lab)) {
   const Path drafts = lab_.work_folder() / "drafts";
   make_folder(drafts);
-  const Descriptor alone = lock_folder(drafts, LOCK_EX);
+  const Descriptor alone = lock_file(drafts.string() + ".lock");
   for (const Path& other : list_folder(drafts)) {
-    if (lock_folder(other, LOCK_EX | LOCK_NB)) remove_quietly(other);  // its process was killed
+    if (try_lock_folder(other)) remove_quietly(other);  // its process was killed
   }
   folder_ = drafts / random_hex(12);
   make_ignored_folder(private_folder());
   fs::permissions(private_folder(), fs::perms::owner_all);
-  in_use_ = lock_folder(folder_, LOCK_EX);
+  in_use_ = try_lock_folder(folder_);
 }
 
 Draft::~Draft() { remove_quietly(folder_); }

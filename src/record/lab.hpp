@@ -6,6 +6,13 @@
 
 namespace tokdyno {
 
+// tokdyno.toml.
+struct LabSettings {
+  MaybeText title;
+  Strings withhold;  // runs
+};
+BOOST_DESCRIBE_STRUCT(LabSettings, (), (title, withhold))
+
 // A folder of plain files, fit for git: configs/ and runs/ID/.
 class Lab {
  public:
@@ -22,8 +29,11 @@ class Lab {
 
   // Oldest first.
   [[nodiscard]] Strings ids() const;
-  // Oldest first. A damaged run is named and skipped.
-  void for_each_run(const std::function<void(Run&&)>& use) const;
+  [[nodiscard]] LabSettings settings() const;
+  // Less those that are withheld.
+  [[nodiscard]] Strings published_ids() const;
+  // Oldest first. A damaged run is named and skipped. One that is withheld is left out, or else gets that tag.
+  void for_each_run(const std::function<void(Run&&)>& use, bool withheld_too = false) const;
   // The run that `name` means: an id, a unique part of one, or "last".
   [[nodiscard]] MaybeText find(const std::string& name) const;
   // As find, but refuses a name that means none.

@@ -35,6 +35,14 @@ MaybeText pool_key(const Run& run) {
   return fmt::format("{}\n{}\n{}\n{}", run.protocol, *run.config_hash, *run.engine_build, *run.machine);
 }
 
+json::object launch_settings_of(const Run& run) {
+  if (!run.launch) return {};
+  json::object flat = run.launch->settings;
+  for (const auto& [name, value] : run.launch->env) flat[name] = value;
+  if (!run.launch->args.empty()) flat["args"] = shell_line(run.launch->args);
+  return flat;
+}
+
 std::string title_of(const Run& run) { return run.launch ? run.launch->config : run.server.model; }
 
 }  // namespace tokdyno

@@ -138,6 +138,8 @@ std::string format_started(Nanos wall);
 void seal_protocol(Run& run);
 // Runs pool only where this is equal. A run against a URL has none.
 MaybeText pool_key(const Run& run);
+// The settings, variables and further arguments that the engine was launched with.
+json::object launch_settings_of(const Run& run);
 // The config's name, else the model's.
 std::string title_of(const Run& run);
 

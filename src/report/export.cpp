@@ -81,6 +81,17 @@ std::string export_csv(const std::vector<Run>& runs) {
   return sheet.text();
 }
 
+std::string export_entries_csv(const std::vector<Entry>& entries) {
+  CsvSheet sheet;
+  for (const Entry& entry : entries) {
+    sheet.new_line();
+    json::value line = encode(entry);
+    line.get_object()["tags"] = join(entry.tags, "; ");
+    sheet.put("", line);
+  }
+  return sheet.text();
+}
+
 std::string bundle_header() { return dump(json::object{{"tokdyno_bundle", 1}}) + "\n"; }
 
 std::string bundle_line(const Lab& lab, const std::string& id) {

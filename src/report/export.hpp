@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/entries.hpp"
 #include "record/lab.hpp"
 
 namespace tokdyno {
@@ -7,6 +8,9 @@ namespace tokdyno {
 std::string export_markdown(const std::vector<Run>& runs);
 // A line for each result row, with a column for each figure.
 std::string export_csv(const std::vector<Run>& runs);
+
+// A line for each config on each machine.
+std::string export_entries_csv(const std::vector<Entry>& entries);
 
 // A bundle is JSON lines: a header, then a line for each run with the text of its public files.
 std::string bundle_header();

@@ -80,6 +80,14 @@ std::string format_score(const std::optional<Score>& score) {
   return score ? fmt::format("{:.1f} ± {:.1f}", score->score, score->se) : std::string(kUnknownCell);
 }
 
+std::string format_difference(const PairedDifference& paired) {
+  const Figure& p = paired.sign_test_p;
+  return fmt::format("{:+.1f} ± {:.1f}{}", paired.difference, paired.se,
+                     !p           ? ""
+                     : *p < 0.001 ? " (p < 0.001)"
+                                  : fmt::format(" (p = {:.3f})", *p));
+}
+
 std::string score_title(std::string_view name) {
   const auto* known = std::ranges::find(kScoredBenchmarks, name, &ScoredBenchmark::name);
   return std::string(known != kScoredBenchmarks.end() ? known->title
@@ -144,13 +152,8 @@ Table score_lines_table(const std::vector<ScoreLine>& lines, const Strings& side
   for (const ScoreLine& line : lines) {
     Strings& cells = table.rows.emplace_back(Strings{score_title(line.name)});
     for (const auto& score : line.scores) cells.push_back(format_score(score));
-    for (const auto& paired : std::span(line.differences).subspan(1)) {
-      cells.push_back(paired ? fmt::format("{:+.1f} ± {:.1f}", paired->difference, paired->se)
-                             : std::string(kUnknownCell));
-      if (paired && paired->sign_test_p)
-        cells.back() +=
-            *paired->sign_test_p < 0.001 ? " (p < 0.001)" : fmt::format(" (p = {:.3f})", *paired->sign_test_p);
-    }
+    for (const auto& paired : std::span(line.differences).subspan(1))
+      cells.push_back(paired ? format_difference(*paired) : std::string(kUnknownCell));
   }
   return table;
 }

@@ -7,6 +7,8 @@ namespace tokdyno {
 
 // "58.0 ± 3.1".
 std::string format_score(const std::optional<Score>& score);
+// "+4.0 ± 4.2 (p = 0.481)".
+std::string format_difference(const PairedDifference& paired);
 // "AIME 2025", "Quick-tier score"; any other name as it is.
 std::string score_title(std::string_view name);
 

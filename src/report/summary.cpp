@@ -11,40 +11,19 @@
 namespace tokdyno {
 namespace {
 
-std::string imported_machine(const Run& run) {
-  for (const char* key : {"source.gpu_info", "source.cpu_info", "source.backend"}) {
-    if (!text_at(run.settings, key).empty() && run.server.engine == "llama-bench")
-      return std::string(text_at(run.settings, key));
-  }
-  return "unknown machine";
-}
-
 bool passed(const Run& run, std::string_view name) {
   const auto check = std::ranges::find(run.checks, name, &Check::name);
   return check != run.checks.end() && check->result == Verdict::pass;
 }
 
 std::string verdict_line(const Run& run) {
-  std::int64_t requests = 0;
-  std::int64_t ok = 0;
-  for (const json::value& row : run.results) {
-    requests += integer_at(row, "requests").value_or(0);
-    ok += integer_at(row, "ok").value_or(0);
-  }
-  Strings facts{requests > 0 ? fmt::format("{}/{} requests", ok, requests) : counted(std::ssize(run.results), "test")};
-  if (run.kind == "eval") facts = {counted(std::ssize(run.results), "benchmark")};
-  if (run.kind == "chat" && requests == 0) facts = {"no timed request"};
-  if (run.status == Status::valid && integer_at(run.settings, "warmup_rounds") > 0) facts.emplace_back("warmed");
-  if (passed(run, "cold_cache") && run.kind != "depth" && run.kind != "latency") facts.emplace_back("no cache hits");
-  if (passed(run, "sole_client")) facts.emplace_back("no other client");
-  if (run.throttled == false) facts.emplace_back("not throttled");
   const std::string word = run.kind == "import"            ? styled("UNCHECKED", Style::warning)
                            : run.status == Status::valid   ? styled("VALID", Style::good)
                            : run.status == Status::invalid ? styled("INVALID", Style::bad)
                                                            : styled("INTERRUPTED", Style::warning);
   const std::string tags =
       run.tags.empty() ? "" : "  " + styled(printable("[" + join(run.tags, ", ") + "]"), Style::warning);
-  return fmt::format("{}  {}{}\n", word, join(facts, ", "), tags);
+  return fmt::format("{}  {}{}\n", word, verdict_facts(run), tags);
 }
 
 Table kinds_table(const Run& run) {
@@ -74,16 +53,8 @@ std::string render_check(const Check& check, bool with_name) {
 
 std::string render_fields(const std::string& title, const json::object& fields) {
   std::string out;
-  for (const auto& [key, value] : fields) {
-    const bool empty =
-        value.is_null() || (value.is_structured() && list_at(value, "").empty() && object_at(value, "").empty());
-    if (empty || key == "benchmarks") continue;  // an eval's rows repeat those
-    const Count bytes = key.ends_with("_bytes") ? integer_at(value, "") : std::nullopt;
-    const std::string text = bytes              ? format_bytes(*bytes)
-                             : key == "command" ? shell_line(decode<Strings>(value))
-                                                : plain_text(value);
-    out += fmt::format("  {:<22} {}\n", printable(key), printable(text));
-  }
+  for (const auto& [name, text] : described_fields(fields))
+    out += fmt::format("  {:<22} {}\n", printable(name), printable(text));
   return out.empty() ? "" : fmt::format("\n{}\n{}", styled(title, Style::bold), out);
 }
 
@@ -101,28 +72,21 @@ std::string render_figures(const Run& run) {
 
 }  // namespace
 
-std::string describe_gpu(const Gpu& gpu) {
-  std::string text = gpu.model;
-  if (gpu.memory_bytes)
-    text += fmt::format(", {}{}", format_bytes(*gpu.memory_bytes), gpu.unified_memory ? " unified" : "");
-  if (gpu.power_limit_w) text += fmt::format(", {:.0f} W limit", *gpu.power_limit_w);
-  return text;
-}
-
-std::string machine_of(const Run& run) {
-  if (!run.hardware) return run.kind == "import" ? imported_machine(run) : "remote server";
-  const bool all = !run.telemetry || run.telemetry->gpus_used.empty();
-  std::map<std::string, int> cards;
-  Strings unused = all ? Strings() : run.telemetry->gpus_used;
-  for (const Gpu& gpu : run.hardware->gpus) {
-    const auto used = std::ranges::find(unused, gpu.model);
-    if (all || used != unused.end()) ++cards[describe_gpu(gpu)];
-    if (used != unused.end()) unused.erase(used);
+std::string verdict_facts(const Run& run) {
+  std::int64_t requests = 0;
+  std::int64_t ok = 0;
+  for (const json::value& row : run.results) {
+    requests += integer_at(row, "requests").value_or(0);
+    ok += integer_at(row, "ok").value_or(0);
   }
-  Strings parts;
-  for (const auto& [card, count] : cards) parts.push_back(count > 1 ? fmt::format("{} × {}", count, card) : card);
-  return parts.empty() ? fmt::format("{}, {}", run.hardware->cpu, counted(run.hardware->cores, "core"))
-                       : join(parts, " + ");
+  Strings facts{requests > 0 ? fmt::format("{}/{} requests", ok, requests) : counted(std::ssize(run.results), "test")};
+  if (run.kind == "eval") facts = {counted(std::ssize(run.results), "benchmark")};
+  if (run.kind == "chat" && requests == 0) facts = {"no timed request"};
+  if (run.status == Status::valid && integer_at(run.settings, "warmup_rounds") > 0) facts.emplace_back("warmed");
+  if (passed(run, "cold_cache") && run.kind != "depth" && run.kind != "latency") facts.emplace_back("no cache hits");
+  if (passed(run, "sole_client")) facts.emplace_back("no other client");
+  if (run.throttled == false) facts.emplace_back("not throttled");
+  return join(facts, ", ");
 }
 
 std::string model_of(const Run& run) {
@@ -217,20 +181,7 @@ std::string render_details(const Run& run) {
   std::string out = render_figures(run);
   if (!run.checks.empty()) out += "\n" + styled("Checks", Style::bold) + "\n";
   for (const Check& check : run.checks) out += render_check(check, true);
-  const json::value all = run_to_json(run);
-  json::object identity;
-  for (const char* key : {"id", "kind", "started", "duration_s", "interrupted_by", "protocol", "config_hash",
-                          "engine_build", "machine", "tool_version"}) {
-    identity[key] = at(all, key);
-  }
-  out += render_fields("Run", identity);
-  for (const auto& [title, key] : {std::pair{"Protocol", "settings"},
-                                   {"Server", "server"},
-                                   {"Launch", "launch"},
-                                   {"Hardware", "hardware"},
-                                   {"Telemetry", "telemetry"}}) {
-    out += render_fields(title, object_at(all, key));
-  }
+  for (const auto& [title, fields] : conditions_of(run)) out += render_fields(title, fields);
   return out;
 }
 

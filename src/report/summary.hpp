@@ -1,15 +1,16 @@
 #pragma once
 
 #include "record/run.hpp"
+#include "report/conditions.hpp"
 #include "report/table.hpp"
 
 namespace tokdyno {
 
 // "model Q4_K_M · llama.cpp b9222 · RTX 3090, 24 GiB, 250 W limit"
 std::string heading_of(const Run& run);
-std::string machine_of(const Run& run);
 std::string model_of(const Run& run);
-std::string describe_gpu(const Gpu& gpu);
+// "16/16 requests, warmed, no cache hits".
+std::string verdict_facts(const Run& run);
 // "valid", or "valid, throttled, non-standard".
 std::string status_with_tags(const Run& run);
 

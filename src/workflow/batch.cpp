@@ -63,7 +63,17 @@ constexpr std::array kParts{
          [](Guard& guard, const Target& target, const BatchOptions& batch, Strings& errors) {
            return evaluate_tier("quick", guard, target, batch, errors);
          }},
+    Part{"deep-eval", "eval/", always,
+         [](Guard& guard, const Target& target, const BatchOptions& batch, Strings& errors) {
+           return evaluate_tier("deep", guard, target, batch, errors);
+         }},
 };
+
+// The two tiers share a protocol, and differ in their rows.
+bool made_by(const Run& run, const Part& part) {
+  const bool deep = run.kind == "eval" && !run.results.empty() && is_deep(text_at(run.results.front(), "name"));
+  return run.protocol.starts_with(part.protocol) && deep == (part.benchmark == "deep-eval");
+}
 
 void require_known(const Strings& benchmarks, const std::string& place) {
   Strings known;
@@ -156,15 +166,15 @@ class Batch {
     json::array parts{encode(shared.max_tokens),     encode(shared.warmup), shared.extra_body,     options_.chat.quick,
                       encode(options_.depth.depths), options_.depth.repeat, options_.depth.pause_s};
     for (const Step& step : steps_)
-      parts.emplace_back(targets_[step.config].lock.hash + std::string(step.part->protocol));
+      parts.emplace_back(targets_[step.config].lock.hash + std::string(step.part->protocol) +
+                         std::string(step.part->benchmark));
     return dump(parts);
   }
 
   void recall(const Journal& journal) {
     guard_.lab.for_each_run([&](Run&& run) {
       const auto step = std::ranges::find_if(steps_, [&](const Step& candidate) {
-        return run.config_hash == targets_[candidate.config].lock.hash &&
-               run.protocol.starts_with(candidate.part->protocol);
+        return run.config_hash == targets_[candidate.config].lock.hash && made_by(run, *candidate.part);
       });
       note_duration(run);
       if (step == steps_.end() || !journal.holds(run)) return;
@@ -174,8 +184,7 @@ class Batch {
   }
 
   void note_duration(const Run& run) {
-    const auto* part =
-        std::ranges::find_if(kParts, [&](const Part& known) { return run.protocol.starts_with(known.protocol); });
+    const auto* part = std::ranges::find_if(kParts, [&](const Part& known) { return made_by(run, known); });
     const bool same_work = run.departures.empty() == is_standard();
     if (part == kParts.end() || run.status != Status::valid || !run.duration_s || !run.config_hash || !same_work)
       return;

@@ -1,8 +1,10 @@
 #include "workflow/selection.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/derive.hpp"
+#include "analysis/entries.hpp"
 #include "measure/target.hpp"
 
 namespace tokdyno {
@@ -20,21 +22,20 @@ bool is_of(const Run& run, const Wanted& config) {
   return title_of(run) == config.name || (config.name.size() >= 4 && run.config_hash->starts_with(config.name));
 }
 
-// A name can have stood for several configs, so only the latest hash is kept. Standard runs go before others.
+// A name can have stood for several configs, so only the latest hash is kept.
 void keep_latest_pools(std::vector<Run>& runs) {
-  const MaybeText hash = runs.back().config_hash;
-  std::map<std::string, const Run*> leaders;
+  RunList same;
+  std::set<std::string> families;
   for (const Run& run : runs) {
-    if (run.config_hash != hash) continue;
-    const Run*& leader = leaders[family_of(run)];
-    if (leader == nullptr || run.departures.empty() || !leader->departures.empty()) leader = &run;
+    if (run.config_hash != runs.back().config_hash) continue;
+    same.push_back(&run);
+    families.insert(family_of(run));
   }
   std::vector<Run> kept;
-  for (const Run& run : runs) {
-    const Run* leader = leaders[family_of(run)];
-    if (leader == &run || (leader != nullptr && pool_key(run) && pool_key(run) == pool_key(*leader)))
-      kept.push_back(run);
+  for (const std::string& family : families) {
+    for (const Run* run : latest_pool(same, family)) kept.push_back(*run);
   }
+  std::ranges::sort(kept, {}, &Run::id);
   runs = std::move(kept);
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import socket
 import subprocess
 import time
@@ -117,7 +118,7 @@ class Bench:
     def scripted_config(self, name="config", script=None, before="", **keys):
         """Launches the scripted server, which first runs `before` and notes its process id."""
         text = json.dumps({"ttft_ms": 5, "gap_ms": 1} | (script or {}))
-        launch = f"#!/bin/sh\n{before}\necho $$ >> engine.pid\nexec {BINARY} simulate '{text}' --port $1\n"
+        launch = f"#!/bin/sh\n{before}\necho $$ >> engine.pid\nexec {BINARY} simulate {shlex.quote(text)} --port $1\n"
         return self.config(name, command=[self.write(f"{name}.sh", launch, executable=True), "${PORT}"], **keys)
 
     def engine_pids(self):

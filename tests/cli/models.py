@@ -101,7 +101,17 @@ def speed_run(bench, prompt=(1200, 1100, 900), generation=(40, 38, 32), **fields
         for name, speeds in (("pp512", prompt), ("tg128", generation))
         for depth, speed in zip((0, 4096, 16384), speeds, strict=False)
     ]
-    return write_run(bench, {"id": SPEED_RUN, "kind": "depth", "protocol": "depth-server/1", "results": rows} | fields)
+    return write_run(
+        bench,
+        {
+            "id": SPEED_RUN,
+            "kind": "depth",
+            "protocol": "depth-server/1",
+            "results": rows,
+            "server": {"model": "scripted", "engine": "openai"},
+        }
+        | fields,
+    )
 
 
 def evaluate(bench, model, *args, **how):

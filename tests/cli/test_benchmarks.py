@@ -194,6 +194,7 @@ def scored_run(bench, name, config, only=None, mode="native", **fields):
         scores = [int(digit) / VECTORS["attempts"][key] for digit in digits]
         if not only or key in only:
             rows.append({"name": ROWS.get(key, key), "task_scores": scores, "mode": mode if key == "bfcl" else None})
+            rows[-1]["issues_per_night"] = 40 * sum(scores) / len(scores) if key == "swe" else None
     number = len(list(bench.lab.glob("runs/*")))
     run = {"id": f"20270102-{number:09}-abcdef", "kind": "eval", "protocol": "eval/1", "results": rows}
     run |= {"config_hash": name, "engine_build": "b1", "machine": "m", "launch": {"config": name}}

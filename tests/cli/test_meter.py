@@ -60,7 +60,9 @@ def test_a_strict_server_is_asked_again_within_its_context(bench, serve):
     assert check(run, "context")["result"] == "warn"
 
 
-@pytest.mark.parametrize("fault", [Reply("out of memory", status=500), Reply("Answer: 7", cut=True)])
+@pytest.mark.parametrize(
+    "fault", [Reply("out of memory", status=500), Reply("Answer: 7", cut=True), Reply("context canceled", status=400)]
+)
 def test_a_fault_is_retried_and_never_scored(bench, serve, fault):
     faults = {1: 1, 2: 3}
 
@@ -89,6 +91,38 @@ def test_a_server_that_always_fails_ends_the_run_early(bench, serve):
     run = evaluate(bench, model, "--benchmark", sums(bench, 50), status=1)
     assert (run["results"][0]["score"], len(model.bodies)) == (None, 9)
     assert "completed" in failed_checks(run)
+
+
+def test_lasting_faults_do_not_bar_the_way_to_the_other_tasks(bench, serve):
+    model = serve(lambda body: Reply("broken", status=500) if asked_number(body) < 3 else doubler(body))
+    assert counts(evaluate(bench, model, "--benchmark", sums(bench, 5), status=1)) == [0, 0, 0, 3]
+    assert counts(evaluate(bench, model, "--benchmark", sums(bench, 5), status=1)) == [2, 0, 0, 3]
+
+
+def test_a_server_that_comes_back_changed_ends_the_run(bench, serve):
+    def restart(body):
+        model.routes["/props"]["default_generation_settings"]["n_ctx"] = 256
+        return Reply(cut=True)
+
+    model = serve(restart, slots=1)
+    run = evaluate(bench, model, "--benchmark", sums(bench), status=1)
+    assert ("another version, context or sampling" in check(run, "completed")["detail"], run["server"]["context"]) == (
+        True,
+        32768,
+    )
+
+
+def test_unfinished_work_keeps_its_speeds_to_itself(bench, sim):
+    url = sim(rules=[{"if": "Double", "tokens": 1}, {"if": "Double 2", "status": 500, "body": "{}"}]).url
+
+    def speeds(count, *args, **how):
+        return bench.json("eval", url, "--benchmark", sums(bench, count), *args, *QUICK_LADDER, **how)["settings"][
+            "speeds"
+        ]
+
+    unfinished = speeds(3, status=1)
+    assert speeds(1, "--fresh")["run"] != unfinished["run"]
+    assert speeds(3, status=1) == unfinished
 
 
 def test_an_engine_that_dies_is_started_again(bench):

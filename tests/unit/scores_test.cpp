@@ -121,22 +121,24 @@ TEST(Scores, PairedDifferencesAreThoseOfTheVectors) {
 }
 
 TEST(Answers, BoxedIntegers) {
-  for (const char* text : {R"(\boxed{7} no, \boxed{70})", R"(\boxed{070})", R"($\boxed{ n = 70 }$.)",
-                           R"(\boxed{\textbf{70}})", R"(\boxed {\mathbf{(070)}})", R"(\boxed{m+n=\frac{140}{2}=70})",
-                           R"(\boxed{70^\circ})", R"(\boxed{\,70.\,})", R"(\boxed{\boxed{70}})"})
+  for (const char* text :
+       {R"(\boxed{7} no, \boxed{70})", R"(\boxed{070})", R"(\boxed{70}, in \boxed{} as asked)",
+        R"($\boxed{ n = 70 }$.)", R"(\boxed{\textbf{70}})", R"(\boxed {\mathbf{(070)}})",
+        R"(\boxed{m+n=\frac{140}{2}=70})", R"(\boxed{70^\circ})", R"(\boxed{\,70.\,})", R"(\boxed{\boxed{70}})"})
     EXPECT_EQ(boxed_integer(text), 70) << text;
-  for (const char* text : {"70", R"(\boxed{70)", R"(\boxed{70} or \boxed{})", R"(\boxed{\frac{70}{1}})",
-                           R"(\boxed{70.5})", R"(\boxed{70, 71})", R"(\boxed{2^{70}})", R"(\boxed)", R"(\boxed{7{0}})"})
+  for (const char* text : {"70", R"(\boxed{70)", R"(\boxed{\frac{70}{1}})", R"(\boxed{70.5})", R"(\boxed{70, 71})",
+                           R"(\boxed{2^{70}})", R"(\boxed)", R"(\boxed{7{0}})"})
     EXPECT_EQ(boxed_integer(text), std::nullopt) << text;
 }
 
 TEST(Answers, TheLastAnswerLineCounts) {
   for (const char* text :
-       {"Answer: A\nWait.\nAnswer: C", "**Answer:** C", "**Answer: (C)**", "answer: c", "Final Answer: $\\boxed{C}$",
-        "Answer:\n\nC) 5 eV", "Answer: C\nThat is my answer: a good one.", "**Answer**: [C]",
-        "Answer: C\n\nI hope this answers it."})
+       {"Answer: A\nWait.\nAnswer: C", "**Answer:** C", "**Answer: (C)**", "answer: c", "Answer: \\boxed{\\mathrm{C}}",
+        "Answer: C\nYou asked for \"Answer: X\".", "Final Answer: $\\boxed{C}$", "Answer:\n\nC) 5 eV",
+        "Answer: C\nThat is my answer: a good one.", "**Answer**: [C]", "Answer: C\n\nI hope this answers it."})
     EXPECT_EQ(last_choice(text), 'C') << text;
-  for (const char* text : {"C", "The answer is C", "Answer: Carbon", "Answer: I'm not sure", "Answer:", "answer"})
+  for (const char* text : {"C", "The answer is C", "Answer: Carbon", "Final answer: A careful look shows C.",
+                           "Answer: A or B", "Answer: B/C", "Answer: I'm not sure", "Answer:", "answer"})
     EXPECT_EQ(last_choice(text), std::nullopt) << text;
 }
 
@@ -146,7 +148,12 @@ TEST(Answers, StatedTextAndNumbers) {
   EXPECT_EQ(stated_number("3 boxes of 411.5 make 1,234.5 kg."), 1234.5);
   EXPECT_EQ(stated_number("Answer: -12\nIt took 3 steps."), -12);
   EXPECT_EQ(stated_number("pages 10-12"), 12);
-  EXPECT_EQ(stated_number("none"), std::nullopt);
+  EXPECT_EQ(stated_answer("\\boxed{\\text{Paris}}"), "Paris");
+  EXPECT_EQ(stated_number("Final Answer:\n\n$$\n\\boxed{1{,}000}\n$$"), 1000);
+  EXPECT_EQ(stated_number("Answer: −5"), -5);
+  EXPECT_EQ(stated_number("Answer: .5"), 0.5);
+  for (const char* text : {"none", "Answer: \\frac{1}{2}", "1/2", "10^2", "\\sqrt{2}", "1,5"})
+    EXPECT_EQ(stated_number(text), std::nullopt) << text;
 }
 
 TEST(Stream, ToolCallsAreAssembledAndKeptApartFromTheText) {

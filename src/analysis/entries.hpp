@@ -1,0 +1,84 @@
+#pragma once
+
+#include "analysis/scoreboard.hpp"
+
+namespace tokdyno {
+
+// A figure by which configs are set against one another.
+struct Measure {
+  std::string_view key;
+  std::string_view label;
+  std::string_view unit;
+  bool higher_is_better;
+};
+inline constexpr std::array kMeasures{
+    Measure{"coding_work_score", "Coding-work score", "%", true},
+    Measure{"quick_score", "Quick-tier score", "%", true},
+    Measure{"decode_tok_s", "Decode", "tok/s", true},
+    Measure{"greedy_tok_s", "Greedy decode", "tok/s", true},
+    Measure{"ttft_ms", "First token", "ms", false},
+    Measure{"prompt_tok_s", "Chat prompt", "tok/s", true},
+    Measure{"pp512_tok_s", "512-token prompt", "tok/s", true},
+    Measure{"accepted_per_step", "Accepted per step", "tokens", true},
+    Measure{"vram_gib", "Peak VRAM", "GiB", false},
+    Measure{"power_w", "GPU power", "W", false},
+    Measure{"tokens_per_joule", "Efficiency", "tok/J", true},
+    Measure{"model_gib", "Weights", "GiB", false},
+    Measure{"context", "Context", "tokens", true},
+};
+const Measure& measure_named(std::string_view key);
+
+// The ends are one standard error for a score; the slowest and fastest request for decode and first token; and for
+// the rest, the least and greatest of the pooled runs.
+struct Reading {
+  double value = 0;
+  Figure low;
+  Figure high;
+};
+BOOST_DESCRIBE_STRUCT(Reading, (), (value, low, high))
+
+using RunList = std::vector<const Run*>;  // oldest first
+
+// One config on one machine, or a model that was reached by URL. Only runs that count for headlines feed its figures.
+struct Entry {
+  std::string id;  // safe in a file name
+  std::string name;
+  std::string model;
+  MaybeText quantisation;
+  std::string engine;
+  MaybeText engine_build;
+  MaybeText config_hash;
+  MaybeText machine;
+  Strings tags;
+  std::map<std::string, Reading, std::less<>> figures;
+  Strings chat_runs;  // the ids of `chat`
+  std::optional<Scorecard> scores;
+
+  RunList runs;
+  RunList chat;  // pooled
+  const Run* ladder = nullptr;
+
+  [[nodiscard]] Figure figure(std::string_view key) const;
+  // The run whose launch stands for it: one of a server, where there is one.
+  [[nodiscard]] const Run& described_by() const;
+};
+BOOST_DESCRIBE_STRUCT(Entry, (),
+                      (id, name, model, quantisation, engine, engine_build, config_hash, machine, tags, figures,
+                       chat_runs, scores))
+
+// Letters, digits and dashes from the text, and a hash of `unique`.
+std::string slug_of(std::string_view text, std::string_view unique);
+// Null for an import.
+MaybeText entry_id_of(const Run& run);
+// The model's name without its folder, file ending and quantisation.
+std::string base_model_of(const Run& run);
+
+// The latest of these runs that is of the family, with all that pool with it. Standard runs go before others.
+RunList latest_pool(const RunList& runs, std::string_view family);
+// The mean over the runs of a figure of one of their rows.
+std::optional<Reading> pooled_reading(const RunList& pool, std::string_view row, const std::string& path);
+
+// By machine, and fastest first. They point into `runs`.
+std::vector<Entry> entries_of(const std::vector<Run>& runs);
+
+}  // namespace tokdyno

@@ -1,0 +1,80 @@
+#include "report/conditions.hpp"
+
+#include <algorithm>
+
+namespace tokdyno {
+
+std::string describe_gpu(const Gpu& gpu) {
+  std::string text = gpu.model;
+  if (gpu.memory_bytes)
+    text += fmt::format(", {}{}", format_bytes(*gpu.memory_bytes), gpu.unified_memory ? " unified" : "");
+  if (gpu.power_limit_w) text += fmt::format(", {:.0f} W limit", *gpu.power_limit_w);
+  return text;
+}
+
+std::string describe_hardware(const Hardware& hardware, Strings used) {
+  const bool all = used.empty();
+  std::map<std::string, int> cards;
+  for (const Gpu& gpu : hardware.gpus) {
+    const auto named = std::ranges::find(used, gpu.model);
+    if (all || named != used.end()) ++cards[describe_gpu(gpu)];
+    if (named != used.end()) used.erase(named);
+  }
+  Strings parts;
+  for (const auto& [card, count] : cards) parts.push_back(count > 1 ? fmt::format("{} × {}", count, card) : card);
+  return parts.empty() ? fmt::format("{}, {}", hardware.cpu, counted(hardware.cores, "core")) : join(parts, " + ");
+}
+
+std::string machine_of(const Run& run) {
+  if (run.hardware) return describe_hardware(*run.hardware, run.telemetry ? run.telemetry->gpus_used : Strings());
+  if (run.kind != "import") return "remote server";
+  for (const char* key : {"source.gpu_info", "source.cpu_info", "source.backend"}) {
+    if (!text_at(run.settings, key).empty() && run.server.engine == "llama-bench")
+      return std::string(text_at(run.settings, key));
+  }
+  return "unknown machine";
+}
+
+std::vector<std::pair<std::string, json::object>> conditions_of(const Run& run) {
+  const json::object identity{{"id", run.id},
+                              {"kind", run.kind},
+                              {"started", run.started},
+                              {"duration_s", encode(run.duration_s)},
+                              {"interrupted_by", encode(run.interrupted_by)},
+                              {"protocol", run.protocol},
+                              {"config_hash", encode(run.config_hash)},
+                              {"engine_build", encode(run.engine_build)},
+                              {"machine", encode(run.machine)},
+                              {"tool_version", run.tool_version}};
+  const auto fields = [](const auto& part) { return object_at(encode(part), ""); };
+  json::object settings = run.settings;
+  settings.erase("benchmarks");  // an eval's rows repeat them
+  return {{"Run", identity},
+          {"Protocol", settings},
+          {"Server", fields(run.server)},
+          {"Launch", fields(run.launch)},
+          {"Hardware", fields(run.hardware)},
+          {"Telemetry", fields(run.telemetry)}};
+}
+
+std::vector<std::pair<std::string, std::string>> described_fields(const json::object& fields) {
+  std::vector<std::pair<std::string, std::string>> described;
+  for (const auto& [key, value] : fields) {
+    if (value.is_null() || (value.is_structured() && list_at(value, "").empty() && object_at(value, "").empty()))
+      continue;
+    const Count bytes = key.ends_with("_bytes") ? integer_at(value, "") : std::nullopt;
+    const bool is_command = key == "command" && value.is_array();
+    described.emplace_back(key, bytes        ? format_bytes(*bytes)
+                                : is_command ? shell_line(decode<Strings>(value))
+                                             : plain_text(value));
+  }
+  return described;
+}
+
+std::string launch_line(const Launch& launch) {
+  std::string line;
+  for (const auto& [name, value] : launch.env) line += fmt::format("{}={} ", shell_quote(name), shell_quote(value));
+  return line + shell_line(launch.command);
+}
+
+}  // namespace tokdyno

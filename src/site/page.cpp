@@ -1,0 +1,176 @@
+#include "site/page.hpp"
+
+#include <algorithm>
+#include <kainjow/mustache.hpp>
+
+#include "embedded.hpp"
+#include "report/style.hpp"
+
+namespace tokdyno {
+namespace {
+
+namespace mustache = kainjow::mustache;
+
+// What is null or empty is false, so that a template can ask whether it is there.
+mustache::data to_data(const json::value& value) {
+  if (value.is_object()) {
+    mustache::data fields;
+    for (const auto& [key, item] : value.get_object()) fields.set(key, to_data(item));
+    return fields;
+  }
+  if (value.is_array()) {
+    mustache::data items(mustache::data::type::list);
+    for (const json::value& item : value.get_array()) items.push_back(to_data(item));
+    return items;
+  }
+  const bool absent = value.is_null() || value == "";
+  return absent || value.is_bool() ? mustache::data(value == true) : mustache::data(printable(plain_text(value)));
+}
+
+// Parsing a template costs more than filling it, and filling one changes it.
+std::string fill(const std::string& name, const json::value& data) {
+  thread_local std::map<std::string, mustache::mustache> parsed;
+  if (!parsed.contains(name)) {
+    const auto* file =
+        std::ranges::find(embedded::pages, name + ".html", [](const auto& entry) { return entry.first; });
+    parsed.emplace(name, std::string(file->second));
+  }
+  return parsed.at(name).render(to_data(data));
+}
+
+std::string percent(double share) { return fmt::format("{:.1f}", 100 * std::clamp(share, 0.0, 1.0)); }
+
+json::value chart_data(const Chart& chart) {
+  double top = 0;
+  for (const Bar& bar : chart.bars) top = std::max({top, bar.value, bar.high.value_or(0)});
+  top = top > 0 ? top : 1;
+  json::array bars;
+  for (const Bar& bar : chart.bars) {
+    const bool has_ends = bar.low && bar.high && bar.low < bar.high;
+    bars.push_back(
+        {{"label", bar.label},
+         {"href", bar.href},
+         {"text", bar.text},
+         {"tags", encode(bar.tags)},
+         {"width", percent(bar.value / top)},
+         {"from", has_ends ? percent(*bar.low / top) : ""},
+         {"span", has_ends ? percent((*bar.high - *bar.low) / top) : ""},
+         {"ends", has_ends ? fmt::format("{} to {}", format_figure(bar.low), format_figure(bar.high)) : ""}});
+  }
+  const json::object lines{{"form", chart.form}, {"x", chart.x}, {"y", chart.y}, {"series", encode(chart.series)}};
+  return {{"title", chart.title},
+          {"caption", chart.caption},
+          {"ranked", chart.ranked},
+          {"bars", std::move(bars)},
+          {"lines", chart.bars.empty() ? dump(lines) : ""}};
+}
+
+// A row at a time, since a table may have thousands and the template's data is many times their size.
+std::string render_grid(const Grid& grid, const std::string& root) {
+  std::string rows;
+  for (const auto& row : grid.rows) {
+    json::array cells;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      json::object& cell = cells.emplace_back(encode(row[i])).get_object();
+      merge(cell, {{"numeric", grid.columns[i].numeric}, {"names_row", grid.columns[i].names_row}});
+    }
+    rows += fill("row", {{"root", root}, {"cells", std::move(cells)}});
+  }
+  const std::string table =
+      fill("grid", {{"caption", grid.caption}, {"columns", encode(grid.columns)}, {"sortable", grid.sortable}});
+  return replace_all(table, "<!--rows-->", rows);
+}
+
+std::string render_section(const Section& section, const std::string& root) {
+  json::array charts;
+  for (const Chart& chart : section.charts) {
+    if (!chart.bars.empty() ||
+        std::ranges::any_of(chart.series, [](const Series& series) { return !series.points.empty(); }))
+      charts.push_back(chart_data(chart));
+  }
+  std::string grids;
+  for (const Grid& grid : section.grids) grids += grid.rows.empty() ? "" : render_grid(grid, root);
+  if (section.cards.empty() && charts.empty() && grids.empty() && section.command.empty() && section.fields.empty() &&
+      section.paragraphs.empty() && section.links.empty())
+    return "";
+  const auto group = [](json::value items) {
+    return items.get_array().empty() ? json::value() : json::value{{"each", std::move(items)}};
+  };
+  const json::value data{{"root", root},
+                         {"heading", section.heading},
+                         {"note", section.note},
+                         {"folded", section.folded},
+                         {"cards", group(encode(section.cards))},
+                         {"charts", group(std::move(charts))},
+                         {"command", section.command},
+                         {"fields", group(encode(section.fields))},
+                         {"paragraphs", encode(section.paragraphs)},
+                         {"links", group(encode(section.links))}};
+  return replace_all(fill("section", data), "<!--grids-->", grids);
+}
+
+}  // namespace
+
+Cell figure_cell(const Figure& value) { return {.text = format_figure(value), .sort = value}; }
+
+void Grid::drop_empty_columns() {
+  for (std::size_t column = columns.size(); column-- > 0;) {
+    if (std::ranges::any_of(
+            rows, [&](const auto& row) { return !row[column].text.empty() && row[column].text != kUnknownCell; }))
+      continue;
+    const auto place = static_cast<std::ptrdiff_t>(column);
+    columns.erase(columns.begin() + place);
+    for (auto& row : rows) row.erase(row.begin() + place);
+  }
+}
+
+void Grid::add_bars(std::size_t column) {
+  Figure top;
+  for (const auto& row : rows) top = std::max(top, row[column].sort);
+  for (auto& row : rows) {
+    if (const Figure share = divide(row[column].sort, top); share && rows.size() > 1)
+      row[column].bar = std::round(100 * *share);
+  }
+}
+
+Grid grid_of(const Table& table, std::string caption) {
+  Grid grid{std::move(caption)};
+  for (const std::string& label : table.header)
+    grid.columns.push_back(
+        {.label = label, .numeric = grid.columns.size() >= table.text_columns, .names_row = grid.columns.empty()});
+  for (const Strings& row : table.rows) {
+    auto& cells = grid.rows.emplace_back();
+    for (const std::string& text : row) cells.push_back(text.starts_with(' ') ? Cell{.detail = text} : Cell{text});
+  }
+  return grid;
+}
+
+std::string render_page(const Frame& frame, const Page& page) {
+  const std::string root =
+      replace_all(std::string(static_cast<std::size_t>(std::ranges::count(page.path, '/')), '/'), "/", "../");
+  std::string body;
+  if (!page.part.empty()) {
+    json::object data = page.data;
+    data["root"] = root;
+    body = fill(page.part, std::move(data));
+  }
+  for (const Section& section : page.sections) body += render_section(section, root);
+  std::vector<Link> menu = frame.menu;
+  for (Link& item : menu) item.current = item.href == page.path;
+  const json::value data{{"root", root},
+                         {"site", frame.name},
+                         {"home", frame.menu.front().href},
+                         {"menu", encode(menu)},
+                         {"footer", frame.footer},
+                         {"title", page.title},
+                         {"lead", page.lead},
+                         {"parent", encode(page.parent)},
+                         {"verdict", encode(page.verdict)},
+                         {"tags", encode(page.tags)},
+                         {"part", page.part}};
+  return replace_all(fill("layout", data), "<!--body-->", body);
+}
+
+std::map<std::string, std::string_view> page_assets() { return {embedded::assets.begin(), embedded::assets.end()}; }
+
+}  // namespace tokdyno

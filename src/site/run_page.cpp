@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/request.hpp"
+#include "report/metrics.hpp"
+#include "report/style.hpp"
+#include "report/summary.hpp"
+#include "site/views.hpp"
+
+namespace tokdyno {
+namespace {
+
+// A page is thinned to these. The raw data beside it is whole.
+constexpr std::size_t kRequestsAsCurves = 64;
+constexpr std::size_t kPointsOfACurve = 40;
+constexpr std::size_t kMostSpans = 4000;
+constexpr std::size_t kPointsOfATrace = 240;
+constexpr std::size_t kRowsAsBars = 40;
+
+double to_thousandths(double value) { return std::round(value * 1000) / 1000; }
+
+Chart bars_by_row(const Run& run, const char* path, const char* title, const char* caption, const char* ends = "-") {
+  Chart chart{title, caption};
+  for (const json::value& row : run.results) {
+    const Figure value = number_at(row, path);
+    if (!value || chart.bars.size() == kRowsAsBars) continue;
+    chart.bars.push_back({std::string(text_at(row, "name")), "", format_figure(value),
+                          at(row, "valid") == false ? Strings{"invalid"} : Strings(), *value,
+                          number_at(at(row, ends), "min"), number_at(at(row, ends), "max")});
+  }
+  return chart;
+}
+
+std::vector<Chart> charts_of(const Run& run) {
+  if (run.kind == "chat") return {};  // its tables and its timeline say it all
+  if (run.kind == "depth") return depth_charts({{title_of(run), &run}});
+  if (run.kind == "eval") return score_charts(decode<std::vector<EvalRow>>(run.results));
+  if (run.kind == "latency")
+    return {bars_by_row(run, "ttfc_s.median", "Time to first content",
+                        "Median seconds. Lower is better. Bars span the requests.", "ttfc_s")};
+  if (run.protocol.starts_with("agent/"))
+    return {bars_by_row(run, "wait_ms", "Wait at each turn", "Milliseconds. Lower is better.")};
+  if (run.kind == "load") {
+    return {bars_by_row(run, "total_tok_s", "All streams together", "tok/s at each level. Higher is better."),
+            bars_by_row(run, "ttft_ms.median", "First token", "Median ms. Lower is better. Bars span the requests.",
+                        "ttft_ms")};
+  }
+  return {bars_by_row(run, "tok_s", "Speed", "tok/s, as the other tool reported it. Higher is better.")};
+}
+
+Chart timeline_of(const Requests& requests) {
+  const bool as_curves = requests.size() <= kRequestsAsCurves;
+  Chart chart{.title = "Token timeline", .form = as_curves ? "trace" : "spans"};
+  chart.caption = as_curves
+                      ? "A line for each request. It leaves the axis at the first token, and its slope is the speed."
+                      : "A line for each request, from its first token to its last.";
+  chart.x = as_curves ? "Seconds since the request was sent" : "Seconds since the run began";
+  chart.y = as_curves ? "Chunks received" : "Request";
+  const std::size_t stride = requests.size() / kMostSpans + 1;
+  for (std::size_t i = 0; i < requests.size(); i += stride) {
+    const Request& request = *requests[i];
+    const auto& times = request.chunk_ns;
+    if (times.empty()) continue;
+    if (!as_curves) {
+      if (chart.series.empty() || chart.series.back().name != request.row) chart.series.push_back({request.row});
+      chart.series.back().points.push_back({to_thousandths(to_seconds(request.sent_ns + times.front())),
+                                            to_thousandths(to_seconds(request.sent_ns + times.back())),
+                                            static_cast<double>(i + 1)});
+      continue;
+    }
+    Series& curve = chart.series.emplace_back(Series{request.row});
+    const std::size_t points = std::min(times.size(), kPointsOfACurve);
+    for (std::size_t point = 0; point < points; ++point) {
+      const std::size_t chunk = points > 1 ? point * (times.size() - 1) / (points - 1) : 0;
+      curve.points.push_back({to_thousandths(to_seconds(times[chunk])), static_cast<double>(chunk + 1)});
+    }
+  }
+  if (stride > 1) chart.caption += fmt::format(" One in {} is drawn.", stride);
+  return chart;
+}
+
+Grid requests_grid(const Requests& requests) {
+  Grid grid{"Requests",
+            {{.label = "Row", .names_row = true},
+             {"Prompt"},
+             {"In", "tokens", true},
+             {"Out", "tokens", true},
+             {"First token", "ms", true},
+             {"Decode", "tok/s", true},
+             {"Ended"}}};
+  for (const Request* request : requests.size() <= kRequestsAsCurves ? requests : Requests()) {
+    const auto whole = [](const Count& count) {
+      return Cell{count ? std::to_string(*count) : std::string(kUnknownCell)};
+    };
+    grid.rows.push_back({{request->row},
+                         {request->label},
+                         whole(request->server.prompt_tokens),
+                         whole(request->server.completion_tokens),
+                         figure_cell(ttft_ms(*request)),
+                         figure_cell(divide(1000, tpot_ms(*request))),
+                         {request->ok() ? request->finish_reason : request->error}});
+  }
+  grid.drop_empty_columns();
+  return grid;
+}
+
+// Each point is the mean of its stretch of samples.
+template <class Sample, class Get>
+Series trace_of(std::string name, const std::deque<Sample>& samples, double scale, Get get) {
+  std::vector<std::pair<Nanos, std::int64_t>> known;
+  for (const Sample& sample : samples) {
+    if (const Count value = std::invoke(get, sample)) known.emplace_back(sample.at_ns, *value);
+  }
+  Series series{std::move(name)};
+  const std::size_t stride = known.size() / kPointsOfATrace + 1;
+  for (std::size_t first = 0; first < known.size(); first += stride) {
+    const auto stretch = std::span(known).subspan(first, std::min(stride, known.size() - first));
+    double sum = 0;
+    for (const auto& [time, value] : stretch) sum += static_cast<double>(value);
+    series.points.push_back({to_thousandths(to_seconds(stretch[stretch.size() / 2].first)),
+                             to_thousandths(sum / static_cast<double>(stretch.size()) / scale)});
+  }
+  return series;
+}
+
+std::vector<Chart> telemetry_of(const Run& run, const Raw& raw) {
+  constexpr double kGiB = 1024.0 * kMiB;
+  std::vector<Chart> charts;
+  const auto add = [&](const char* title, const char* unit) -> auto& {
+    return charts.emplace_back(Chart{.title = title, .form = "trace", .x = "Seconds since the run began", .y = unit})
+        .series;
+  };
+  for (const auto& [title, unit, scale, field] : {std::tuple{"Power", "W", 1000.0, &SensorSample::power_mw},
+                                                  {"GPU memory", "GiB", kGiB, &SensorSample::memory_bytes},
+                                                  {"Temperature", "°C", 1.0, &SensorSample::temperature_c},
+                                                  {"Clock", "MHz", 1.0, &SensorSample::clock_mhz}}) {
+    auto& series = add(title, unit);
+    for (std::size_t sensor = 0; sensor < run.sensors.size(); ++sensor) {
+      series.push_back(trace_of(fmt::format("{} {}", sensor, run.sensors[sensor].name), raw.sensors, scale,
+                                [&, part = field](const SensorSample& sample) {
+                                  return std::cmp_equal(sample.sensor, sensor) ? sample.*part : std::nullopt;
+                                }));
+    }
+    if (title == std::string_view("Power"))
+      series.push_back(trace_of("at the wall", raw.wall, scale, &WallSample::power_mw));
+    std::erase_if(series, [](const Series& trace) { return trace.points.empty(); });
+  }
+  add("The engine's memory", "GiB") = {trace_of("heap", raw.memory, kGiB, &MemorySample::heap_bytes),
+                                       trace_of("mapped files", raw.memory, kGiB, &MemorySample::mapped_bytes)};
+  return charts;
+}
+
+}  // namespace
+
+Page run_page(const Run& run, const Raw& raw, const Strings& files) {
+  const MaybeText entry = entry_id_of(run);
+  const bool imported = run.kind == "import";
+  Page page{.path = run_href(run.id),
+            .title = fmt::format("{}: {}", title_of(run), run.kind),
+            .lead = heading_of(run),
+            .parent = entry ? Link{title_of(run), entry_href(*entry)} : Link{"Runs", "runs.html"},
+            .verdict = {imported ? "unchecked" : std::string(name_of(run.status)), verdict_facts(run),
+                        imported || run.status == Status::interrupted ? "warn"
+                        : run.status == Status::valid                 ? "pass"
+                                                                      : "fail"},
+            .tags = run.tags};
+  Section checks{.heading = "Checks"};
+  Section failures;
+  for (const Check& check : run.checks) {
+    checks.fields.push_back({replace_all(check.name, "_", " "), check.detail, std::string(name_of(check.result))});
+    if (check.result == Verdict::fail) failures.fields.push_back(checks.fields.back());
+  }
+  Section figures{.heading = "Figures", .paragraphs = notes_of(run)};
+  for (const Table& table : tables_of(run))
+    figures.grids.push_back(grid_of(table, fmt::format("Figures, table {}", figures.grids.size() + 1)));
+  const Requests requests = timed_requests(raw);
+  Section downloads{.heading = "Raw data",
+                    .note = "With these files in one folder, `tokdyno verify FOLDER` computes every figure again."};
+  for (const std::string& file : files) downloads.links.push_back({file, run_folder_of(run.id) + file});
+  page.sections = {std::move(failures),
+                   std::move(figures),
+                   {.charts = charts_of(run)},
+                   {.heading = "Requests", .charts = {timeline_of(requests)}},
+                   {.heading = "Each request", .grids = {requests_grid(requests)}, .folded = true},
+                   {.heading = "Telemetry", .charts = telemetry_of(run, raw)},
+                   std::move(checks),
+                   std::move(downloads)};
+  for (const auto& [title, fields] : conditions_of(run))
+    page.sections.push_back({.heading = "Recorded: " + lower(title), .fields = fields_of(fields), .folded = true});
+  return page;
+}
+
+}  // namespace tokdyno

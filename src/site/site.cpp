@@ -1,0 +1,125 @@
+#include "site/site.hpp"
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/parallel.hpp"
+#include "base/system.hpp"
+#include "report/export.hpp"
+#include "site/folder.hpp"
+#include "site/views.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Those of the ids for which `use` refuses are named, and noted as skipped.
+void try_each(const Strings& ids, const std::function<void(std::size_t)>& use, Strings& skipped) {
+  std::mutex mutex;
+  for_each_in_parallel(ids.size(), [&](std::size_t i) {
+    try {
+      use(i);
+    } catch (const BadInput& error) {
+      say(fmt::format("Skipped: {}{}", contains(error.what(), ids[i]) ? "" : "run " + ids[i] + ": ", error.what()));
+      const std::lock_guard lock(mutex);
+      skipped.push_back(ids[i]);
+    }
+  });
+  std::ranges::sort(skipped);
+}
+
+// No fault of a run, so it must not pass for one.
+struct Unwritable : Failure {
+  using Failure::Failure;
+};
+
+void publish_run(const Lab& lab, const Run& run, const Frame& frame, SiteFolder& folder) {
+  std::map<std::string, std::string> files;
+  Strings names;
+  for (const std::string& name : public_file_names()) {
+    if (MaybeText text = lab.files_of(run.id)(name)) files[names.emplace_back(name)] = std::move(*text);
+  }
+  const Raw raw =
+      read_raw([&](const std::string& name) { return files.contains(name) ? MaybeText(files[name]) : std::nullopt; });
+  files["index.html"] = render_page(frame, run_page(run, raw, names));
+  try {
+    for (const auto& [name, text] : files) folder.write(run_folder_of(run.id) + name, text);
+  } catch (const BadInput& error) {
+    throw Unwritable(error.what());
+  }
+}
+
+// A menu holds only the pages that have something to show.
+Frame frame_of(const LabView& view, const std::string& title, std::vector<Page>& pages) {
+  pages = {home_page(view, title)};
+  for (auto* make : {rankings_page, speed_page, explore_page, compare_page}) {
+    if (auto page = make(view)) pages.push_back(std::move(*page));
+  }
+  std::ranges::move(run_list_pages(view), std::back_inserter(pages));
+  pages.push_back(method_page(view));
+  Frame frame{title, {}, fmt::format("Measured with tokdyno {}.", tool_version())};
+  for (const Page& page : pages) {
+    if (!page.path.starts_with("runs-")) frame.menu.push_back({frame.menu.empty() ? "Home" : page.title, page.path});
+  }
+  return frame;
+}
+
+void write_overviews(const LabView& view, const Frame& frame, const std::vector<Page>& pages, SiteFolder& folder) {
+  std::vector<std::function<void()>> jobs{
+      [&] { folder.write("data/runs.csv", export_csv(view.runs)); },
+      [&] {
+        std::string list;
+        for (const Run& run : view.runs) list += (list.empty() ? "[" : ",\n") + dump(run_to_json(run));
+        folder.write("data/runs.json", list + "]\n");
+      },
+      [&] { folder.write("data/configs.json", dump(encode(view.entries)) + "\n"); },
+      [&] { folder.write("data/configs.csv", export_entries_csv(view.entries)); },
+      // A script and not JSON, since a page that is opened from a folder may not fetch.
+      [&] { folder.write("data/lab.js", fmt::format("window.lab = {};\n", dump(interactive_data(view)))); }};
+  const auto publish = [&](const Page& page) { folder.write(page.path, render_page(frame, page)); };
+  for (const Page& page : pages) jobs.emplace_back([&] { publish(page); });
+  for (const Entry& entry : view.entries) jobs.emplace_back([&] { publish(entry_page(view, entry)); });
+  for (const auto& model : view.models) jobs.emplace_back([&] { publish(model_page(view, model.first)); });
+  for (const auto& asset : page_assets())
+    jobs.emplace_back([&, asset] { folder.write("assets/" + asset.first, asset.second); });
+  jobs.emplace_back([&] { folder.write(".nojekyll", ""); });
+  for_each_in_parallel(jobs.size(), [&](std::size_t i) { jobs[i](); });
+}
+
+}  // namespace
+
+SiteSummary build_site(const Lab& lab, const Path& out, std::string title) {
+  if (title.empty()) title = lab.settings().title.value_or("Local LLM results");
+  Strings ids = lab.published_ids();
+  SiteSummary summary{.index = fs::absolute(out / "index.html").lexically_normal(),
+                      .withheld = std::ssize(lab.ids()) - std::ssize(ids)};
+  std::vector<Run> runs(ids.size());
+  try_each(ids, [&](std::size_t i) { Scorecard().add(runs[i] = lab.read(ids[i]), true); }, summary.skipped);
+
+  // Damaged raw data shows only as its page is made. That is rare, and then all begins again without the run.
+  std::optional<SiteFolder> folder;
+  while (true) {
+    std::erase_if(
+        runs, [&](const Run& run) { return run.id.empty() || std::ranges::binary_search(summary.skipped, run.id); });
+    if (runs.empty()) refuse("the lab {} has no run to publish. `tokdyno chat` makes one.", lab.root().string());
+    folder.emplace(out);
+    ids.clear();
+    for (const Run& run : runs) ids.push_back(run.id);
+    const LabView view(runs);
+    std::vector<Page> pages;
+    const Frame frame = frame_of(view, title, pages);
+    const std::size_t skipped = summary.skipped.size();
+    try {
+      try_each(ids, [&](std::size_t i) { publish_run(lab, runs[i], frame, *folder); }, summary.skipped);
+    } catch (const Unwritable& error) {
+      refuse("{}", error.what());
+    }
+    if (summary.skipped.size() > skipped) continue;
+    write_overviews(view, frame, pages, *folder);
+    folder->finish();
+    summary.runs = std::ssize(runs);
+    summary.configs = std::ssize(view.entries);
+    return summary;
+  }
+}
+
+}  // namespace tokdyno
