@@ -25,7 +25,7 @@ need_build_packages() {
     boost=(libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev)
   fi
   need_packages g++ cmake ninja-build ccache libssl-dev libcli11-dev libfmt-dev libtomlplusplus-dev libgtest-dev \
-    libgmock-dev librapidcheck-dev libkainjow-mustache-dev "${boost[@]}"
+    libgmock-dev librapidcheck-dev libkainjow-mustache-dev libsqlite3-dev "${boost[@]}"
   command -v npm >/dev/null || need_packages npm ca-certificates
 }
 

@@ -15,3 +15,12 @@ foreach(driver new old)
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fake_nvml/${driver})
 endforeach()
 target_compile_definitions(fake_nvml_old PRIVATE OLD_DRIVER)
+
+# For scripts/fuzz. Other builds only compile them, so that they cannot fall behind.
+foreach(name submission answers)
+  add_library(fuzz_${name}_object OBJECT fuzz/${name}.cpp)
+  target_link_libraries(fuzz_${name}_object PUBLIC analysis)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_object -fsanitize=fuzzer)
+endforeach()
+target_sources(fuzz_submission PRIVATE ../src/board/submission.cpp)

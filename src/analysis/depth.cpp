@@ -19,19 +19,6 @@ Windows test_windows(const BenchTest& test) {
   return merged(std::move(windows));
 }
 
-void derive_bench_ladder(Run& run, const Raw& raw) {
-  Windows timed;
-  for (const BenchTest& test : raw.tests) std::ranges::copy(test_windows(test), std::back_inserter(timed));
-  timed = merged(std::move(timed));
-  const Traces traces(run, raw, timed);
-  for (const BenchTest& test : raw.tests) {
-    const std::int64_t tokens = (test.prompt_tokens + test.generated_tokens) * std::ssize(test.samples_ns);
-    run.results.push_back(encode(
-        DepthRow{speed_figures(test), traces.efficiency(test_windows(test), tokens), test.depth, "llama-bench"}));
-  }
-  derive_conditions(run, raw, traces, timed);
-}
-
 // A prompt test reads new text after the cached depth. Where the server does not say how much it reused, or reread
 // the depth, the test is set against the generation test of the same round, which has the same prompt less that text.
 class PromptTest {
@@ -182,12 +169,26 @@ SpeedFigures speed_figures(const BenchTest& test) {
                        }));
 }
 
+Windows derive_bench_tests(Run& run, const Raw& raw) {
+  Windows timed;
+  for (const BenchTest& test : raw.tests) std::ranges::copy(test_windows(test), std::back_inserter(timed));
+  timed = merged(std::move(timed));
+  const Traces traces(run, raw, timed);
+  for (const BenchTest& test : raw.tests) {
+    const std::int64_t tokens = (test.prompt_tokens + test.generated_tokens) * std::ssize(test.samples_ns);
+    run.results.push_back(encode(
+        DepthRow{speed_figures(test), traces.efficiency(test_windows(test), tokens), test.depth, "llama-bench"}));
+  }
+  derive_conditions(run, raw, traces, timed);
+  return timed;
+}
+
 void derive_depth(Run& run, const Raw& raw) {
   const auto settings = decode<DepthSettings>(run.settings);
   if (settings.via == "server") {
     ServedLadder(run, raw).derive();
   } else {
-    derive_bench_ladder(run, raw);
+    derive_bench_tests(run, raw);
   }
   for (const json::value& row : run.results) {
     if (at(row, "tok_s").is_null())

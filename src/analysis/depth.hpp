@@ -36,6 +36,8 @@ struct DepthRow : SpeedFigures, Efficiency {
 };
 BOOST_DESCRIBE_STRUCT(DepthRow, (SpeedFigures, Efficiency), (depth, method, context_tokens, accepted_per_step))
 
+// A row for each of llama-bench's tests. Returns when they were timed.
+Windows derive_bench_tests(Run& run, const Raw& raw);
 void derive_depth(Run& run, const Raw& raw);
 
 }  // namespace tokdyno

@@ -8,6 +8,7 @@
 #include "analysis/imports.hpp"
 #include "analysis/latency.hpp"
 #include "analysis/load.hpp"
+#include "analysis/rig.hpp"
 
 namespace tokdyno {
 namespace {
@@ -19,7 +20,8 @@ struct Deriver {
 
 constexpr std::array kDerivers{Deriver{"chat", derive_chat},       Deriver{"depth", derive_depth},
                                Deriver{"latency", derive_latency}, Deriver{"load", derive_load},
-                               Deriver{"import", derive_import},   Deriver{"eval", derive_eval}};
+                               Deriver{"import", derive_import},   Deriver{"eval", derive_eval},
+                               Deriver{"rig", derive_rig}};
 
 }  // namespace
 

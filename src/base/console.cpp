@@ -1,5 +1,6 @@
 #include "base/console.hpp"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "base/system.hpp"
 
 namespace tokdyno {
@@ -85,6 +87,16 @@ void say(std::string_view message) {
 
 void show_progress(std::string line) {
   if (progress_is_live()) progress_line().set(std::move(line));
+}
+
+bool confirm(std::string_view question) {
+  say(std::string(question) + " [y/N]");
+  std::string line;
+  for (char letter = 0; letter != '\n'; line += letter) {
+    for (pollfd input{.fd = STDIN_FILENO, .events = POLLIN}; poll(&input, 1, 100) <= 0;) throw_if_interrupted();
+    if (line.size() > 100 || read(STDIN_FILENO, &letter, 1) != 1) break;
+  }
+  return lower(trim(line)) == "y" || lower(trim(line)) == "yes";
 }
 
 bool input_is_terminal() { return isatty(STDIN_FILENO) == 1; }

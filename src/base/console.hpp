@@ -13,6 +13,8 @@ void say(std::string_view message);
 // a slow terminal never holds up the caller.
 void show_progress(std::string line);
 
+// Asks, and reads a line of standard input. Only "y" or "yes" agrees.
+bool confirm(std::string_view question);
 bool input_is_terminal();
 bool progress_is_live();
 bool output_has_colour();

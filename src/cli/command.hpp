@@ -14,7 +14,7 @@ using Definition = Action(CLI::App& app);
 
 Definition define_chat, define_depth, define_latency, define_load, define_compare, define_import, define_export,
     define_verify, define_run, define_list, define_show, define_init, define_doctor, define_calibrate, define_simulate,
-    define_eval, define_meter, define_rank, define_site;
+    define_eval, define_meter, define_rank, define_site, define_rig, define_board, define_estimate;
 
 // Of every command that uses a lab.
 struct LabFlags {

@@ -149,6 +149,22 @@ Strings bench_switch(const std::string& arg) {
 
 const Launcher kLlamaCppLauncher{"llama-server", llama_settings, pin_llama, plan_llama};
 
+LaunchPlan plan_plain_llama_bench(const Config& config, const std::string& program, const Strings& arguments) {
+  LaunchPlan plan = plan_program(config, program);
+  const Help help(plan.command, {"--help"});
+  note_devices(config, help, plan);
+  if (contains(config.model, ",")) refuse("llama-bench cannot take a model whose path holds a comma: {}", config.model);
+  append(plan.command.words, {"-m", config.model});
+  append(plan.command.words, arguments);
+  plan.record.settings = {{"flash_attention", true}, {"load_mode", config.settings.at("load_mode")}};
+  for (const Setting& setting : llama_settings()) {
+    if (setting.key == std::string_view("load_mode") && config.settings.at("load_mode") != setting.preset)
+      append(plan.command.words, bench_flags(setting, config.settings.at("load_mode"), help));
+  }
+  plan.command.words.emplace_back("--progress");
+  return plan;
+}
+
 LaunchPlan plan_llama_bench(const Config& config) {
   // The one beside the server is of the same build.
   const auto server = find_program(config.binary.empty() ? "llama-server" : config.binary);

@@ -55,15 +55,14 @@ class GgufReader {
     return integer(kGgufSizes[type]);
   }
 
-  void skip_array() {
+  // Its length, and the mean of its numbers.
+  std::pair<std::uint64_t, double> array() {
     const auto type = integer(4);
-    for (auto left = integer(8); left > 0; --left) {
-      if (type == kGgufString) {
-        text();
-      } else {
-        scalar(type);
-      }
-    }
+    const auto length = integer(8);
+    double sum = 0;
+    for (auto left = length; left > 0; --left)
+      sum += type == kGgufString ? (text(), 0) : static_cast<double>(scalar(type));
+    return {length, length > 0 ? sum / static_cast<double>(length) : 0};
   }
 
  private:
@@ -79,17 +78,20 @@ GgufHeader read_gguf_header(const Path& file) {
   reader.require(reader.bytes(4) == "GGUF");
   const auto version = reader.integer(4);
   reader.require(version == 2 || version == 3);
-  reader.integer(8);  // tensors
+  const auto tensors = reader.integer(8);
   const auto entries = reader.integer(8);
-  reader.require(entries <= 65536);
+  reader.require(entries <= 65536 && tensors <= 1 << 20);
 
   GgufHeader header;
   std::map<std::string, std::int64_t> numbers;
+  std::optional<double> kv_heads;
   for (std::uint64_t i = 0; i < entries; ++i) {
     const std::string key = reader.text();
     const auto type = reader.integer(4);
     if (type == kGgufArray) {
-      reader.skip_array();
+      const auto [length, mean] = reader.array();
+      if (key == "tokenizer.ggml.tokens") header.vocabulary = length;
+      if (key.ends_with(".head_count_kv")) kv_heads = mean;
     } else if (type != kGgufString) {
       numbers[key] = static_cast<std::int64_t>(reader.scalar(type));
     } else if (std::string text = reader.text(); key == "general.architecture") {
@@ -103,6 +105,30 @@ GgufHeader read_gguf_header(const Path& file) {
   header.layers = number(header.architecture + ".block_count");
   const auto type = static_cast<std::size_t>(number("general.file_type").value_or(-1));
   if (type < kFileTypes.size() && !kFileTypes[type].empty()) header.quantisation = kFileTypes[type];
+  for (std::uint64_t i = 0; i < tensors; ++i) {
+    const std::string name = reader.text();
+    const auto dimensions = reader.integer(4);
+    reader.require(dimensions <= 8);
+    double count = 1;
+    for (auto left = dimensions; left > 0; --left) count *= static_cast<double>(reader.integer(8));
+    reader.bytes(12);  // its type and place
+    header.parameters += count;
+    if (name.find("_exps") != std::string::npos) header.expert_parameters += count;
+  }
+
+  const auto own = [&](const char* key, double otherwise) {
+    const auto value = number(header.architecture + "." + key);
+    return value > 0 ? static_cast<double>(*value) : otherwise;
+  };
+  header.experts_used_share = std::min(1.0, own("expert_used_count", 1) / own("expert_count", 1));
+  const double heads = own("attention.head_count", 0);
+  const double width = heads > 0 ? own("embedding_length", 0) / heads : 0;
+  // Latent attention keeps keys alone, and a hybrid model has attention in only some layers.
+  const double values = own("attention.key_length_mla", 0) > 0 ? 0 : own("attention.value_length", width);
+  const double bytes = 2 * own("block_count", 0) / own("full_attention_interval", 1) *
+                       kv_heads.value_or(own("attention.head_count_kv", heads)) *
+                       (own("attention.key_length", width) + values);
+  if (bytes > 0) header.kv_bytes_per_token = bytes;
   return header;
 }
 

@@ -9,6 +9,11 @@ struct GgufHeader {
   std::optional<std::string> quantisation;
   std::optional<std::int64_t> trained_context;
   std::optional<std::int64_t> layers;
+  std::optional<std::int64_t> vocabulary;
+  double parameters = 0;  // in this file, if the model has several
+  double expert_parameters = 0;
+  double experts_used_share = 1;
+  std::optional<double> kv_bytes_per_token;  // at 16 bits, with no saving for a sliding window
 };
 
 // Reads the metadata alone, so the size of the weights does not matter.

@@ -85,6 +85,23 @@ json::value parse_json(std::string_view text, std::string_view source, std::int6
   return std::move(*value);
 }
 
+FoundObjects find_json_objects(std::string_view text, std::size_t depth, int most_tries) {
+  json::parse_options options;
+  options.max_depth = depth;
+  options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
+  FoundObjects found;
+  for (std::size_t start = 0;
+       most_tries-- > 0 && !found.too_deep && (start = text.find('{', start)) != std::string_view::npos;) {
+    json::parser parser({}, options);
+    boost::system::error_code error;
+    const std::size_t length = parser.write_some(text.data() + start, text.size() - start, error);
+    found.too_deep = error == json::error::too_deep;
+    start += error ? 1 : length;
+    if (!error) found.objects.push_back(parser.release());
+  }
+  return found;
+}
+
 std::string dump(const json::value& value) {
   std::string out;
   write_value(out, value, -1);

@@ -16,6 +16,14 @@ std::optional<json::value> try_parse_json(std::string_view text);
 // `source` names the text in the error, which also gives the line.
 json::value parse_json(std::string_view text, std::string_view source, std::int64_t first_line = 1);
 
+// The whole objects among other text, such as a chat reply or a list that was cut off. It stops after `most_tries`
+// opening braces, or at an object that is nested deeper than `depth`, and then sets `too_deep`.
+struct FoundObjects {
+  json::array objects;
+  bool too_deep = false;
+};
+FoundObjects find_json_objects(std::string_view text, std::size_t depth, int most_tries);
+
 // Always readable again: a non-finite number becomes null and broken UTF-8 is dropped. Fractions keep twelve digits,
 // which survive Boost's parser unchanged.
 std::string dump(const json::value& value);

@@ -17,22 +17,44 @@ namespace {
 namespace http = boost::beast::http;
 using Acceptor = asio::basic_socket_acceptor<Tcp, Executor>;
 
-constexpr std::int64_t kLargestRequest = 32 * kMiB;
 constexpr std::int64_t kLargestBacklog = 64 * kMiB;
+
+class Peer;
+
+struct Service {
+  RequestHandler handler;
+  ServerLimits limits;
+  std::list<Peer*> peers;  // by when each last got anywhere, the earliest first
+};
 
 // One client. It lives for as long as a request is being read, a handler keeps its reply, or bytes wait to be sent.
 class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
  public:
-  Peer(Socket socket, const RequestHandler& handler) : stream_(std::move(socket)), handler_(handler) {
+  Peer(Socket socket, std::shared_ptr<Service> service)
+      : stream_(std::move(socket)),
+        service_(std::move(service)),
+        place_(service_->peers.insert(service_->peers.end(), this)) {
     stream_.set_options();
     stream_.socket().non_blocking(true);
+    ErrorCode gone;
+    address_ = stream_.socket().remote_endpoint(gone).address().to_string();
   }
+  Peer(const Peer&) = delete;
+  Peer& operator=(const Peer&) = delete;
+  ~Peer() override { service_->peers.erase(place_); }
 
   void serve_next() { asio::co_spawn(stream_.get_executor(), serve(shared_from_this()), rethrow); }
 
+  [[nodiscard]] Nanos waited() const { return now() - advanced_; }
+  void drop() {
+    open_ = false;
+    stream_.close();
+    advance();
+  }
+
   void send(int status, std::string_view content_type, std::string_view body) override {
-    raw(fmt::format("{}Content-Length: {}\r\n\r\n{}", head(status, content_type), body.size(), body));
-    if (keep_alive_) serve_next();
+    write(fmt::format("{}Content-Length: {}\r\n\r\n", head(status, content_type), body.size()), head_only_ ? "" : body);
+    conclude();
   }
 
   void begin(std::string_view content_type) override {
@@ -48,49 +70,93 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
 
   void end() override {
     raw("0\r\n\r\n");
-    if (keep_alive_) serve_next();
+    conclude();
   }
 
-  void raw(std::string_view bytes) override {
-    ErrorCode error;
-    if (!draining_ && open_) bytes.remove_prefix(stream_.socket().write_some(asio::buffer(bytes), error));
-    open_ = open_ && (!error || error == asio::error::would_block) && std::ssize(backlog_) < kLargestBacklog;
-    if (bytes.empty() || !open_) return;
-    backlog_ += bytes;
-    if (!std::exchange(draining_, true)) asio::co_spawn(stream_.get_executor(), drain(shared_from_this()), rethrow);
+  void raw(std::string_view bytes) override { write(bytes, ""); }
+
+  void when_sent(std::function<void()> then) override {
+    if (draining_) {
+      after_drain_ = std::move(then);
+    } else if (open_) {
+      advance();
+      asio::post(stream_.get_executor(), std::move(then));
+    }
   }
 
   [[nodiscard]] bool open() const override { return open_; }
 
  private:
-  static std::string head(int status, std::string_view content_type) {
+  void advance() {
+    advanced_ = now();
+    service_->peers.splice(service_->peers.end(), service_->peers, place_);
+  }
+
+  // A client that does not read gets no further answer, so it cannot pile them up in our memory.
+  void conclude() {
+    if (!keep_alive_) return;
+    if (draining_) return when_sent([self = shared_from_this()] { self->serve_next(); });
+    serve_next();
+  }
+
+  void write(std::string_view first, std::string_view second) {
+    ErrorCode error;
+    const std::size_t sent =
+        !draining_ && open_ ? stream_.socket().write_some(std::array{asio::buffer(first), asio::buffer(second)}, error)
+                            : 0;
+    open_ = open_ && (!error || error == asio::error::would_block) && std::ssize(backlog_) < kLargestBacklog;
+    if (sent == first.size() + second.size() || !open_) return;
+    (backlog_ += first.substr(std::min(sent, first.size()))) += second.substr(sent - std::min(sent, first.size()));
+    if (!std::exchange(draining_, true)) asio::co_spawn(stream_.get_executor(), drain(shared_from_this()), rethrow);
+  }
+
+  std::string head(int status, std::string_view content_type) {
     const auto reason = http::obsolete_reason(http::int_to_status(static_cast<unsigned>(status)));
-    return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n", status, std::string(reason), content_type);
+    return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}", status, std::string(reason), content_type,
+                       keep_alive_ ? "" : "Connection: close\r\n", std::exchange(headers, {}));
+  }
+
+  // To close with bytes unread would reset the connection, and the client might never see the answer.
+  static Task<> turn_away(std::shared_ptr<Peer> self, ErrorCode error) {
+    self->keep_alive_ = self->head_only_ = false;
+    self->send(error == http::error::body_limit     ? 413
+               : error == http::error::header_limit ? 431
+                                                    : 400,
+               "text/plain", error.message());
+    std::ignore = self->stream_.socket().shutdown(Socket::shutdown_send, error);
+    while (!error)
+      co_await self->stream_.async_read_some(self->buffer_.prepare(16384), asio::redirect_error(kAwait, error));
   }
 
   static Task<> serve(std::shared_ptr<Peer> self) {
+    self->advance();
     http::request_parser<http::string_body> parser;
-    parser.eager(true);
-    parser.body_limit(kLargestRequest);
+    parser.body_limit(static_cast<std::uint64_t>(self->service_->limits.body_bytes));
     auto& buffer = self->buffer_;
+    bool invited = false;
     for (ErrorCode error = http::error::need_more; !parser.is_done();) {
       if (buffer.size() > 0) buffer.consume(parser.put(buffer.data(), error));
-      if (error && error != http::error::need_more) {
-        self->keep_alive_ = false;
-        co_return self->send(error == http::error::body_limit ? 413 : 400, "text/plain", error.message());
-      }
+      if (error && error != http::error::need_more) co_return co_await turn_away(self, error);
       if (parser.is_done() || (!error && buffer.size() > 0)) continue;
+      if (parser.is_header_done() && !std::exchange(invited, true) && parser.get().count(http::field::expect) > 0)
+        self->raw("HTTP/1.1 100 Continue\r\n\r\n");
       buffer.commit(co_await self->stream_.async_read_some(buffer.prepare(8192), asio::redirect_error(kAwait, error)));
-      if (error || std::ssize(buffer) > kMiB) co_return;
+      if (error || std::ssize(buffer) > 64 << 10) co_return;
     }
     auto& message = parser.get();
     self->keep_alive_ = message.keep_alive();
-    self->handler_({.method = std::string(message.method_string()),
-                    .target = std::string(message.target()),
-                    .authorization = std::string(message[http::field::authorization]),
-                    .body = std::move(message.body()),
-                    .arrived_at = self->stream_.arrived_at()},
-                   self);
+    self->head_only_ = message.method() == http::verb::head;
+    ServerRequest request{std::string(message.method_string()),
+                          std::string(message.target()),
+                          std::string(message[http::field::authorization]),
+                          std::move(message.body()),
+                          self->address_,
+                          "",
+                          self->stream_.arrived_at()};
+    for (auto [line, end] = message.equal_range("X-Forwarded-For"); line != end; ++line)
+      (request.forwarded_for += ',') += std::string(line->value());
+    self->advance();
+    self->service_->handler(request, self);
   }
 
   static Task<> drain(std::shared_ptr<Peer> self) {
@@ -101,10 +167,16 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
       if (error) self->open_ = false;
     }
     self->draining_ = false;
+    if (auto then = std::exchange(self->after_drain_, nullptr)) self->when_sent(std::move(then));
   }
 
   StampedSocket stream_;
-  const RequestHandler& handler_;
+  std::shared_ptr<Service> service_;
+  std::list<Peer*>::iterator place_;
+  Nanos advanced_ = now();
+  std::string address_;
+  std::function<void()> after_drain_;
+  bool head_only_ = false;
   boost::beast::flat_buffer buffer_;
   std::string backlog_;
   bool keep_alive_ = false;
@@ -120,13 +192,31 @@ Acceptor bind_to(const Executor& executor, const std::string& address, std::uint
   }
 }
 
-Task<> accept_forever(Acceptor acceptor, RequestHandler handler) {
+std::optional<asio::ip::address> address_of(std::string_view text) {
+  ErrorCode error;
+  const auto address = asio::ip::make_address(trim(text), error);
+  if (error) return std::nullopt;
+  return address.is_v6() && address.to_v6().is_v4_mapped() ? make_address_v4(asio::ip::v4_mapped, address.to_v6())
+                                                           : address;
+}
+
+Task<> drop_the_slow(std::shared_ptr<Service> service) {
+  for (Timer pause(co_await asio::this_coro::executor); true; co_await pause.async_wait(kAwait)) {
+    while (!service->peers.empty() && service->peers.front()->waited() > service->limits.patience)
+      service->peers.front()->drop();
+    pause.expires_after(std::chrono::milliseconds(250));
+  }
+}
+
+Task<> accept_forever(Acceptor acceptor, std::shared_ptr<Service> service) {
   while (true) {
     ErrorCode error;
     Socket socket(acceptor.get_executor());
     co_await acceptor.async_accept(socket, asio::redirect_error(kAwait, error));
     if (!error) {
-      std::make_shared<Peer>(std::move(socket), handler)->serve_next();
+      if (service->limits.connections > 0 && service->peers.size() >= service->limits.connections)
+        service->peers.front()->drop();
+      std::make_shared<Peer>(std::move(socket), service)->serve_next();
     } else {  // out of descriptors, until some client leaves
       Timer pause(acceptor.get_executor(), std::chrono::milliseconds(10));
       co_await pause.async_wait(kAwait);
@@ -136,12 +226,33 @@ Task<> accept_forever(Acceptor acceptor, RequestHandler handler) {
 
 }  // namespace
 
-std::uint16_t listen(Loop& loop, const std::string& address, std::uint16_t port, RequestHandler handler) {
+std::uint16_t listen(Loop& loop, const std::string& address, std::uint16_t port, RequestHandler handler,
+                     ServerLimits limits) {
   Acceptor acceptor = bind_to(loop.state().io.get_executor(), address, port);
   const std::uint16_t bound = acceptor.local_endpoint().port();
   ++loop.state().pending;
-  asio::co_spawn(loop.state().io, accept_forever(std::move(acceptor), std::move(handler)), rethrow);
+  const auto service = std::make_shared<Service>(Service{std::move(handler), limits});
+  asio::co_spawn(loop.state().io, accept_forever(std::move(acceptor), service), rethrow);
+  if (limits.patience > 0) asio::co_spawn(loop.state().io.get_executor(), drop_the_slow(service), rethrow);
   return bound;
+}
+
+std::string network_of(std::string_view address) {
+  const auto parsed = address_of(address);
+  if (!parsed || parsed->is_v4()) return parsed ? parsed->to_string() : "";
+  auto bytes = parsed->to_v6().to_bytes();
+  std::fill(bytes.begin() + 8, bytes.end(), 0);
+  return asio::ip::address_v6(bytes).to_string();
+}
+
+std::string client_of(const ServerRequest& request, const Strings& proxies) {
+  std::string_view client = request.peer;
+  // Each proxy adds to the end, and a client can write what it likes before that.
+  for (auto hops = split(request.forwarded_for, ','); !hops.empty() && address_of(hops.back()); hops.pop_back()) {
+    if (std::ranges::count(proxies, address_of(client), address_of) == 0) break;
+    client = hops.back();
+  }
+  return network_of(client);
 }
 
 std::uint16_t free_port() {

@@ -59,6 +59,18 @@ Url parse_url(std::string_view typed) {
   return url;
 }
 
+Query::Query(std::string_view target) {
+  const std::string spaced = replace_all(std::string(target), "+", "%20");
+  const auto url = boost::urls::parse_origin_form(spaced);
+  if (!url) return;
+  for (const auto& [name, value, has_value] : url->params()) values_[name] = printable(valid_utf8(value));
+}
+
+std::string Query::operator[](const std::string& name) const {
+  const auto found = values_.find(name);
+  return found != values_.end() ? found->second : "";
+}
+
 std::string percent_encode(std::string_view text) {
   return boost::urls::encode(boost::core::string_view(text), boost::urls::unreserved_chars);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,17 @@ struct Url {
 
 // Takes a URL as people type it: with or without scheme, host, /v1 or a trailing slash.
 Url parse_url(std::string_view typed);
+// The decoded values after a request's "?".
+class Query {
+ public:
+  explicit Query(std::string_view target);
+  // Empty where there is none.
+  std::string operator[](const std::string& name) const;
+
+ private:
+  std::map<std::string, std::string> values_;
+};
+
 // For one path segment or query value.
 std::string percent_encode(std::string_view text);
 

@@ -120,6 +120,23 @@ void Redactor::clean(Run& run, Raw& raw) const {
   }
 }
 
+std::string redact_foreign(std::string text) {
+  static const auto rules = [] {
+    std::vector<std::pair<Pattern, std::string>> list;
+    // A folder's name may hold spaces, so a path runs on to its last slash.
+    list.emplace_back(
+        R"((?<![\w/:.])(?:file://|~|\.\.?|[A-Za-z]:|\\|%\w+%|\$\w+)?[\\/](?=[\w.~$\\])(?:[^"'(),;<>]*[\\/])?[^\s"'(),;<>]*)",
+        "<path>");
+    list.emplace_back(R"((?i)\b(?:[0-9a-f]{2}-){5}[0-9a-f]{2}\b|\b[a-z]+://\S+)", "<address>");
+    for (const auto& [expression, format] : kRedactions) {
+      if (contains(format, "<")) list.emplace_back(expression, format);
+    }
+    return list;
+  }();
+  for (const auto& [pattern, format] : rules) text = pattern.replace(text, format);
+  return text;
+}
+
 bool names_a_secret(std::string_view name) {
   const std::string word = "_" + replace_all(lower(name), "-", "_");
   return std::ranges::any_of(std::array{"_key", "_apikey", "_token", "_secret", "_password", "_authorization"},

@@ -25,6 +25,9 @@ class Redactor {
   mutable std::map<std::string, std::string> cleaned_;
 };
 
+// For text from another machine, whose names we do not know. A path goes whole.
+std::string redact_foreign(std::string text);
+
 // Whether a variable, flag or field of this name holds a secret.
 bool names_a_secret(std::string_view name);
 

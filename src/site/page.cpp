@@ -106,7 +106,8 @@ std::string render_section(const Section& section, const std::string& root) {
                          {"fields", group(encode(section.fields))},
                          {"paragraphs", encode(section.paragraphs)},
                          {"links", group(encode(section.links))}};
-  return replace_all(fill("section", data), "<!--grids-->", grids);
+  const std::string form = section.form.empty() ? "" : fill(section.form, section.form_data);
+  return replace_all(replace_all(fill("section", data), "<!--form-->", form), "<!--grids-->", grids);
 }
 
 }  // namespace

@@ -98,6 +98,8 @@ BOOST_DESCRIBE_STRUCT(Field, (), (name, text, state))
 struct Section {
   std::string heading;
   std::string note;
+  std::string form;  // a template of web/pages
+  json::object form_data;
   std::vector<Card> cards;
   std::vector<Chart> charts;
   std::vector<Grid> grids;

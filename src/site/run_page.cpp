@@ -45,7 +45,7 @@ std::vector<Chart> charts_of(const Run& run) {
             bars_by_row(run, "ttft_ms.median", "First token", "Median ms. Lower is better. Bars span the requests.",
                         "ttft_ms")};
   }
-  return {bars_by_row(run, "tok_s", "Speed", "tok/s, as the other tool reported it. Higher is better.")};
+  return {bars_by_row(run, "tok_s", "Speed", "tok/s. Higher is better.")};
 }
 
 Chart timeline_of(const Requests& requests) {

@@ -1,6 +1,7 @@
 import { drawLines } from "./charts.js";
 import { compare } from "./compare.js";
 import { explore } from "./explore.js";
+import { join } from "./join.js";
 import { enableTables } from "./tables.js";
 
 enableTables();
@@ -9,6 +10,7 @@ for (const figure of document.querySelectorAll("figure")) {
 }
 if (document.body.dataset.part === "explore") explore();
 if (document.body.dataset.part === "compare") compare();
+if (document.body.dataset.part === "join") join();
 
 for (const button of document.querySelectorAll(".copy")) {
   button.addEventListener("click", async () => {

@@ -1,0 +1,77 @@
+#include "board/sqlite.hpp"
+
+#include <sqlite3.h>
+
+#include "base/error.hpp"
+
+namespace tokdyno {
+
+Database::Database(const Path& file, bool create) : connection_(nullptr, sqlite3_close) {
+  sqlite3* opened = nullptr;
+  const int status =
+      sqlite3_open_v2(fs::absolute(file).c_str(), &opened,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
+  connection_.reset(opened);
+  check(status);
+  sqlite3_busy_timeout(opened, 5000);
+}
+
+void Database::check(int status) const {
+  if (status != SQLITE_OK && status != SQLITE_DONE) fail("{}", sqlite3_errmsg(connection_.get()));
+}
+
+std::int64_t Database::Row::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+double Database::Row::number(int column) const { return sqlite3_column_double(statement_, column); }
+
+std::string Database::Row::text(int column) const {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  return bytes != nullptr ? std::string(bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))) : "";
+}
+
+void Database::script(const std::string& sql) {
+  check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::run(const std::string& sql, const json::array& values, const std::function<void(const Row&)>& use) {
+  auto known = statements_.find(sql);
+  if (known == statements_.end()) {
+    sqlite3_stmt* prepared = nullptr;
+    check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &prepared, nullptr));
+    known = statements_.try_emplace(sql, prepared, sqlite3_finalize).first;
+  }
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(known->second.get(), sqlite3_reset);
+  for (int place = 0; const json::value& value : values) {
+    ++place;
+    check(value.is_string()   ? sqlite3_bind_text64(statement.get(), place, value.get_string().data(),
+                                                    value.get_string().size(), SQLITE_STATIC, SQLITE_UTF8)
+          : value.is_double() ? sqlite3_bind_double(statement.get(), place, value.get_double())
+          : value.is_null()
+              ? sqlite3_bind_null(statement.get(), place)
+              : sqlite3_bind_int64(statement.get(), place,
+                                   value.is_bool() ? int{value.get_bool()} : value.to_number<std::int64_t>()));
+  }
+  int status = SQLITE_OK;
+  while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
+    if (use) use(Row(statement.get()));
+  }
+  check(status);
+}
+
+std::int64_t Database::integer(const std::string& sql, const json::array& values) {
+  std::int64_t value = 0;
+  run(sql, values, [&](const Row& row) { value = row.integer(0); });
+  return value;
+}
+
+void Database::transaction(const std::function<void()>& work) {
+  script("BEGIN IMMEDIATE");
+  try {
+    work();
+    script("COMMIT");
+  } catch (...) {
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+}  // namespace tokdyno

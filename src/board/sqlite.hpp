@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "base/files.hpp"
+#include "formats/json.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace tokdyno {
+
+// One SQLite connection, for one thread. Values go in and come out as JSON scalars. A failure throws Failure.
+class Database {
+ public:
+  Database(const Path& file, bool create);
+
+  class Row {
+   public:
+    explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+    [[nodiscard]] std::int64_t integer(int column) const;
+    [[nodiscard]] double number(int column) const;
+    [[nodiscard]] std::string text(int column) const;
+
+   private:
+    sqlite3_stmt* statement_;
+  };
+
+  // Statements without values, any number of them.
+  void script(const std::string& sql);
+  // `sql` is prepared once and kept, so it must come from a small set.
+  void run(const std::string& sql, const json::array& values = {},
+           const std::function<void(const Row&)>& use = nullptr);
+  // The first column of the last row; 0 without one.
+  std::int64_t integer(const std::string& sql, const json::array& values = {});
+  // All of it or none.
+  void transaction(const std::function<void()>& work);
+
+ private:
+  void check(int status) const;
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
+};
+
+}  // namespace tokdyno
