@@ -19,14 +19,29 @@ from pathlib import Path
 from common import BINARY, Json, print_table
 
 # A third of all runs are on one card, which is the hard case for its page.
-CARDS = ["RTX 3090"] * 5 + ["RTX 4090", "RTX 5090", "RTX 3060", "RX 7900 XTX", "RTX 4080", "RX 9070 XT", "RTX A4500"] + ["Apple M4 Max"] * 3
+CARDS = (
+    ["RTX 3090"] * 5
+    + ["RTX 4090", "RTX 5090", "RTX 3060", "RX 7900 XTX", "RTX 4080", "RX 9070 XT", "RTX A4500"]
+    + ["Apple M4 Max"] * 3
+)
 SERVER_CORE, CLIENT_CORE = (str(core) for core in sorted(os.sched_getaffinity(0))[:2])
 
 
 def result(dice: random.Random) -> Json:
     gpu = {"model": dice.choice(CARDS), "vram_gb": 24, "driver": "595.99", "runtime": "CUDA 13", "pcie": "Gen4 x16"}
-    test = {"tier": dice.choice("SM"), "gpus_used": 1, "decode_tps": dice.uniform(20, 70), "prefill_tps": {"4096": 3000}}
-    return {"schema": "runitlocal-bench/1", "gpus": [gpu], "engine": {"name": "llama.cpp"}, "test": test, "telemetry": {"power_w": {"avg": 240}}}
+    test = {
+        "tier": dice.choice("SM"),
+        "gpus_used": 1,
+        "decode_tps": dice.uniform(20, 70),
+        "prefill_tps": {"4096": 3000},
+    }
+    return {
+        "schema": "runitlocal-bench/1",
+        "gpus": [gpu],
+        "engine": {"name": "llama.cpp"},
+        "test": test,
+        "telemetry": {"power_w": {"avg": 240}},
+    }
 
 
 class Client:
@@ -55,13 +70,18 @@ def grow(database: Path, size: int) -> None:
     with closing(sqlite3.connect(database)) as connection:
         connection.execute("PRAGMA cache_size = -500000")
         while (missing := size - connection.execute("SELECT count(*) FROM runs").fetchone()[0]) > 0:
-            connection.execute(f"INSERT INTO runs ({same}, decode, rig, withdrawal_hash) SELECT {same}, {fresh} FROM runs LIMIT {missing}")
+            connection.execute(
+                f"INSERT INTO runs ({same}, decode, rig, withdrawal_hash) "
+                f"SELECT {same}, {fresh} FROM runs LIMIT {missing}"
+            )
         connection.commit()
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def rate(port: int) -> float:
-    report = subprocess.check_output(["taskset", "-c", CLIENT_CORE, "wrk", "-t1", "-c32", "-d4s", f"http://127.0.0.1:{port}/"], text=True)
+    report = subprocess.check_output(
+        ["taskset", "-c", CLIENT_CORE, "wrk", "-t1", "-c32", "-d4s", f"http://127.0.0.1:{port}/"], text=True
+    )
     if "Non-2xx" in report:
         raise SystemExit(report)
     return float(report.split("Requests/sec:")[1].split()[0])
@@ -71,10 +91,15 @@ def nginx_rate(folder: Path, page: bytes) -> float:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (folder / "index.html").write_bytes(page)
-    site = f"access_log off; sendfile on; open_file_cache max=9; keepalive_requests 1000000; server {{ listen 127.0.0.1:{port}; root {folder}; }}"
-    (folder / "nginx.conf").write_text(f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {site} }}")
+    site = "access_log off; sendfile on; open_file_cache max=9; keepalive_requests 1000000; "
+    site += f"server {{ listen 127.0.0.1:{port}; root {folder}; }}"
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {site} }}"
+    )
     program = shutil.which("nginx") or "/usr/sbin/nginx"
-    with subprocess.Popen(["taskset", "-c", SERVER_CORE, program, "-e", "stderr", "-c", folder / "nginx.conf"]) as server:
+    with subprocess.Popen(
+        ["taskset", "-c", SERVER_CORE, program, "-e", "stderr", "-c", folder / "nginx.conf"]
+    ) as server:
         time.sleep(0.5)
         try:
             return rate(port)
@@ -107,8 +132,21 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         database = Path(name, "board.db")
         for size in sizes:
-            command = ["taskset", "-c", SERVER_CORE, str(BINARY), "board", "serve", "--db", str(database), "--port", "0"]
-            with subprocess.Popen([*command, "--links-per-hour", "99999"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+            command = [
+                "taskset",
+                "-c",
+                SERVER_CORE,
+                str(BINARY),
+                "board",
+                "serve",
+                "--db",
+                str(database),
+                "--port",
+                "0",
+            ]
+            with subprocess.Popen(
+                [*command, "--links-per-hour", "99999"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+            ) as server:
                 try:
                     assert server.stdout
                     client = Client(int(server.stdout.readline().rsplit(":", 1)[1]))
@@ -116,13 +154,19 @@ def main() -> None:
                         client.submit(dice)
                     grow(database, size)
                     page = client.call("/")[1]
-                    figures = {"The cached ranking, requests a second": rate(client.port), f"nginx, for the same {len(page) // 1000} kB": nginx_rate(Path(name), page)}
+                    figures = {
+                        "The cached ranking, requests a second": rate(client.port),
+                        f"nginx, for the same {len(page) // 1000} kB": nginx_rate(Path(name), page),
+                    }
                     figures |= measure(client, size, dice) | {"The whole CSV, s": client.call("/rigs.csv")[0] / 1000}
                     peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[0]
                     columns.append(figures | {"Peak memory, MB": int(peak) / 1000})
                 finally:
                     server.terminate()
-    rows = [[label, *(f"{list(column.values())[place]:,.{0 if place < 2 else 1}f}" for column in columns)] for place, label in enumerate(columns[0])]
+    rows = [
+        [label, *(f"{list(column.values())[place]:,.{0 if place < 2 else 1}f}" for column in columns)]
+        for place, label in enumerate(columns[0])
+    ]
     print_table(["Runs", *(f"{size:,}" for size in sizes)], rows)
 
 

@@ -61,7 +61,7 @@ need_engine() {
   export PATH=$PATH:$prefix/programs
 }
 
-need_llama_cpp() { need_engine 'llama.cpp * cpu*' llama-server llama-bench llama-quantize; }
+need_llama_cpp() { need_engine 'llama.cpp * cpu*' llama-server llama-bench llama-perplexity llama-quantize; }
 need_ollama() { need_engine 'ollama * cpu*' ollama; }
 
 need_random_model() {

@@ -7,7 +7,7 @@ hub_file() { # REPOSITORY FILE TO
 }
 
 # Ollama converts safetensors, and llama-server loads the blob that it makes. A subshell, so the trap is its own.
-convert_real_model() (
+convert_real_model() ( # TO QUANTISATION
   work=$(mktemp -d "$cache/convert.XXXXXX")
   trap 'kill "${server:-}" 2>/dev/null || true; rm -rf "$work"' EXIT
   mkdir "$work/source"
@@ -22,18 +22,18 @@ convert_real_model() (
   curl --silent --output /dev/null --noproxy '*' --retry 30 --retry-delay 1 --retry-connrefused "$OLLAMA_HOST"
   echo "FROM $work/source" >"$work/Modelfile"
   ollama create smol -f "$work/Modelfile" >"$work/log" 2>&1 || exit 1
-  llama-quantize "$(ollama show smol --modelfile | sed -n 's/^FROM //p')" "$1" Q8_0 >"$work/log" 2>&1
+  llama-quantize "$(ollama show smol --modelfile | sed -n 's/^FROM //p')" "$1" "$2" >"$work/log" 2>&1
 )
 
 # Sets $real_model, or fails where no hub is in reach.
-need_real_model() {
-  local name=SmolLM2-135M-Instruct-Q8_0.gguf
+need_real_model() { # QUANTISATION
+  local name=SmolLM2-135M-Instruct-$1.gguf
   real_model=$cache/models/$name
   [[ -e $real_model ]] && return
   need_packages curl ca-certificates
   mkdir -p "$cache/models"
   echo "Fetching SmolLM2-135M-Instruct" >&2
   hub_file bartowski/SmolLM2-135M-Instruct-GGUF "$name" "$real_model.part" ||
-    convert_real_model "$real_model.part" || return 1
+    convert_real_model "$real_model.part" "$1" || return 1
   mv "$real_model.part" "$real_model"
 }

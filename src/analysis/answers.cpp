@@ -67,15 +67,19 @@ std::optional<char> last_choice(std::string_view answer, char last_letter) {
 std::string stated_answer(std::string_view answer) {
   static const Pattern opening(R"(\A(?:[\s*_`]|\$\$|\\\[)++([^\n]+))");
   static const Pattern text(R"(\\(?:text(?:bf|rm)?|math(?:bf|rm))\{([^{}]*)\})");
-  static const Pattern emphasis(R"(\A[\s*_`]+|[\s*_`]*\.?[\s*_`]*\z)");
   const MaybeText line = after_last_label(answer, [](std::string_view rest) {
     const auto found = opening.find(" " + std::string(rest));
     return found ? MaybeText((*found)[1]) : std::nullopt;
   });
   const std::string_view stated = line ? *line : trim(answer);
   const std::string_view result = last_boxed(stated).value_or(stated);
-  return emphasis.replace(
-      text.replace(std::string(result.substr(result.size() - std::min(result.size(), kLongestResult))), "$1"), "");
+  std::string plain =
+      text.replace(std::string(result.substr(result.size() - std::min(result.size(), kLongestResult))), "$1");
+  constexpr std::string_view kEmphasis = " \t\r\n\v\f*_`";
+  plain.erase(plain.find_last_not_of(kEmphasis) + 1);
+  if (plain.ends_with('.')) plain.pop_back();
+  plain.erase(plain.find_last_not_of(kEmphasis) + 1);
+  return plain.erase(0, plain.find_first_not_of(kEmphasis));
 }
 
 Figure stated_number(std::string_view answer) {

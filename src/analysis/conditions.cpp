@@ -198,9 +198,13 @@ void check_launch(const Launch& launch, std::vector<Check>& checks) {
   } else {
     checks.push_back({"settings", Verdict::pass, "The engine confirmed " + join(launch.read_back, ", ") + "."});
   }
-  checks.push_back(launch.start_warnings.empty()
-                       ? Check{"clean_start", Verdict::pass, "The run held the lock, and no GPU was in use or hot."}
-                       : Check{"clean_start", Verdict::warn, join(launch.start_warnings, " ")});
+  checks.push_back(check_clean_start(launch));
+}
+
+Check check_clean_start(const Launch& launch) {
+  return launch.start_warnings.empty()
+             ? Check{"clean_start", Verdict::pass, "The run held the lock, and no GPU was in use or hot."}
+             : Check{"clean_start", Verdict::warn, join(launch.start_warnings, " ")};
 }
 
 void derive_conditions(Run& run, const Raw& raw, const Traces& traces, const Windows& timed) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/ab.hpp"
 #include "analysis/chat.hpp"
 #include "analysis/depth.hpp"
 #include "analysis/eval.hpp"
@@ -9,6 +10,7 @@
 #include "analysis/latency.hpp"
 #include "analysis/load.hpp"
 #include "analysis/rig.hpp"
+#include "analysis/trials.hpp"
 
 namespace tokdyno {
 namespace {
@@ -21,7 +23,8 @@ struct Deriver {
 constexpr std::array kDerivers{Deriver{"chat", derive_chat},       Deriver{"depth", derive_depth},
                                Deriver{"latency", derive_latency}, Deriver{"load", derive_load},
                                Deriver{"import", derive_import},   Deriver{"eval", derive_eval},
-                               Deriver{"rig", derive_rig}};
+                               Deriver{"rig", derive_rig},         Deriver{"ab", derive_ab},
+                               Deriver{"quality", derive_quality}, Deriver{"tune", derive_tune}};
 
 }  // namespace
 

@@ -91,8 +91,9 @@ Figure Entry::figure(std::string_view key) const {
 
 const Run& Entry::described_by() const {
   if (!chat.empty()) return *chat.back();
-  const auto served =
-      std::find_if(runs.rbegin(), runs.rend(), [](const Run* run) { return family_of(*run) != "depth-llama-bench"; });
+  const auto served = std::find_if(runs.rbegin(), runs.rend(), [](const Run* run) {
+    return family_of(*run) != "depth-llama-bench" && run->kind != "quality" && run->kind != "tune";
+  });
   return served != runs.rend() ? **served : *runs.back();
 }
 
@@ -104,7 +105,7 @@ std::string slug_of(std::string_view text, std::string_view unique) {
 }
 
 MaybeText entry_id_of(const Run& run) {
-  if (run.kind == "import") return std::nullopt;
+  if (run.kind == "import" || run.kind == "ab" || run.kind == "rig") return std::nullopt;
   // A launch command that serves several models has one hash for them all.
   const std::string what = run.config_hash
                                ? *run.config_hash + std::string(text_at(run.settings, "model_sha256"))
@@ -136,6 +137,18 @@ std::optional<Reading> pooled_reading(const RunList& pool, std::string_view row,
   const auto spread = spread_of(row_values(pool, row, path));
   if (!spread) return std::nullopt;
   return spread->min < spread->max ? Reading{spread->mean, spread->min, spread->max} : Reading{spread->mean};
+}
+
+EntryList leaders(const EntryList& entries, const Measure& measure) {
+  EntryList known = entries;
+  std::erase_if(known, [&](const Entry* entry) { return !entry->figure(measure.key); });
+  const auto is_odd = [&](const Entry* entry) {
+    return !measure.key.ends_with("_score") && !entry->chat.back()->departures.empty();
+  };
+  if (!std::ranges::all_of(known, is_odd)) std::erase_if(known, is_odd);
+  std::ranges::stable_sort(
+      known, {}, [&](const Entry* entry) { return *entry->figure(measure.key) * (measure.higher_is_better ? -1 : 1); });
+  return known;
 }
 
 std::vector<Entry> entries_of(const std::vector<Run>& runs) {

@@ -68,7 +68,7 @@ BOOST_DESCRIBE_STRUCT(Entry, (),
 
 // Letters, digits and dashes from the text, and a hash of `unique`.
 std::string slug_of(std::string_view text, std::string_view unique);
-// Null for an import.
+// Null for a run that is of no one config.
 MaybeText entry_id_of(const Run& run);
 // The model's name without its folder, file ending and quantisation.
 std::string base_model_of(const Run& run);
@@ -77,6 +77,11 @@ std::string base_model_of(const Run& run);
 RunList latest_pool(const RunList& runs, std::string_view family);
 // The mean over the runs of a figure of one of their rows.
 std::optional<Reading> pooled_reading(const RunList& pool, std::string_view row, const std::string& path);
+
+using EntryList = std::vector<const Entry*>;
+// Those that have the figure, the best first. A shortened protocol did other work, so it counts only where none is
+// standard.
+EntryList leaders(const EntryList& entries, const Measure& measure);
 
 // By machine, and fastest first. They point into `runs`.
 std::vector<Entry> entries_of(const std::vector<Run>& runs);

@@ -14,7 +14,8 @@ using Definition = Action(CLI::App& app);
 
 Definition define_chat, define_depth, define_latency, define_load, define_compare, define_import, define_export,
     define_verify, define_run, define_list, define_show, define_init, define_doctor, define_calibrate, define_simulate,
-    define_eval, define_meter, define_rank, define_site, define_rig, define_board, define_estimate;
+    define_eval, define_meter, define_rank, define_site, define_rig, define_board, define_estimate, define_ab,
+    define_quality, define_tune, define_pick;
 
 // Of every command that uses a lab.
 struct LabFlags {
@@ -34,6 +35,8 @@ class MeasureFlags : public LabFlags {
   void add_target(CLI::App& app);
   // All of the above, and --model.
   void add_with_target(CLI::App& app);
+  // For a command that ends well when its time is up. Call it before settle().
+  Figure take_max_time() { return std::exchange(max_time_s_, std::nullopt); }
   // Reads the key and the extra fields, and starts the clock of --max-time.
   Options settle();
 

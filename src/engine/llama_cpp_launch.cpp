@@ -90,6 +90,18 @@ void note_devices(const Config& config, const Help& help, LaunchPlan& plan) {
   plan.record.cpu_only_build = !gpu;
 }
 
+// The one beside the server is of the same build.
+LaunchPlan plan_sibling(const Config& config, const std::string& name) {
+  const auto server = find_program(config.binary.empty() ? "llama-server" : config.binary);
+  const Path beside = server ? server->parent_path() / name : Path();
+  if (!is_file(beside) && !config.binary.empty())
+    refuse("there is no {} beside {}. Build it{}.", name, config.binary,
+           name == "llama-bench" ? ", or use --via server" : "");
+  LaunchPlan plan = plan_program(config, is_file(beside) ? beside.string() : name);
+  plan.command.stop_script.clear();
+  return plan;
+}
+
 Strings server_flags(const Setting& setting, const json::value& value, const Config& config, const Help& help) {
   const std::string_view key = setting.key;
   if (key == "load_mode" && help.spelling({"--load-mode"}).empty()) {
@@ -165,14 +177,30 @@ LaunchPlan plan_plain_llama_bench(const Config& config, const std::string& progr
   return plan;
 }
 
+LaunchPlan plan_llama_perplexity(const Config& config) {
+  LaunchPlan plan = plan_sibling(config, "llama-perplexity");
+  const Help help(plan.command, {"--help"});
+  note_devices(config, help, plan);
+  append(plan.command.words, {"-m", config.model});
+  for (const Setting& setting : llama_settings()) {
+    if (const json::value* value = config.settings.if_contains(setting.key);
+        value != nullptr && setting.bench_flag != nullptr)
+      append(plan.command.words, server_flags(setting, *value, config, help));
+  }
+  for (const Strings& fixed : {Strings{"--fit", "off"}, {"--no-escape"}}) {
+    if (!help.spelling({fixed[0]}).empty()) append(plan.command.words, fixed);
+  }
+  // Such as a LoRA or RoPE scaling, which change the output. Those that only the server takes are left out.
+  bool takes = false;
+  for (const std::string& arg : config.args) {
+    if (arg.starts_with('-') && !to_number(arg)) takes = !help.spelling({arg}).empty();
+    if (takes) plan.command.words.push_back(arg);
+  }
+  return plan;
+}
+
 LaunchPlan plan_llama_bench(const Config& config) {
-  // The one beside the server is of the same build.
-  const auto server = find_program(config.binary.empty() ? "llama-server" : config.binary);
-  const Path beside = server ? server->parent_path() / "llama-bench" : Path();
-  if (!is_file(beside) && !config.binary.empty())
-    refuse("there is no llama-bench beside {}. Build it, or use --via server.", config.binary);
-  LaunchPlan plan = plan_program(config, is_file(beside) ? beside.string() : "llama-bench");
-  plan.command.stop_script.clear();
+  LaunchPlan plan = plan_sibling(config, "llama-bench");
   const Help help(plan.command, {"--help"});
   note_devices(config, help, plan);
 

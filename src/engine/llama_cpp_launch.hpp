@@ -6,6 +6,8 @@ namespace tokdyno {
 
 // llama-bench with the config's settings in its own spelling, and no tests named yet.
 LaunchPlan plan_llama_bench(const Config& config);
+// llama-perplexity with those of the config's settings that bear on the model's output or on whether it fits.
+LaunchPlan plan_llama_perplexity(const Config& config);
 // `program` with these arguments and its own defaults. Of the config it takes only the model and the load mode.
 LaunchPlan plan_plain_llama_bench(const Config& config, const std::string& program, const Strings& arguments);
 

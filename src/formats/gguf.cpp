@@ -56,12 +56,13 @@ class GgufReader {
   }
 
   // Its length, and the mean of its numbers.
-  std::pair<std::uint64_t, double> array() {
+  std::pair<std::uint64_t, double> array(std::size_t& hash_of_texts) {
     const auto type = integer(4);
     const auto length = integer(8);
     double sum = 0;
     for (auto left = length; left > 0; --left)
-      sum += type == kGgufString ? (text(), 0) : static_cast<double>(scalar(type));
+      sum += type == kGgufString ? (hash_of_texts = hash_of_texts * 31 + std::hash<std::string>()(text()), 0)
+                                 : static_cast<double>(scalar(type));
     return {length, length > 0 ? sum / static_cast<double>(length) : 0};
   }
 
@@ -89,8 +90,9 @@ GgufHeader read_gguf_header(const Path& file) {
     const std::string key = reader.text();
     const auto type = reader.integer(4);
     if (type == kGgufArray) {
-      const auto [length, mean] = reader.array();
-      if (key == "tokenizer.ggml.tokens") header.vocabulary = length;
+      std::size_t hash = 0;
+      const auto [length, mean] = reader.array(hash);
+      if (key == "tokenizer.ggml.tokens") std::tie(header.vocabulary, header.vocabulary_hash) = std::pair(length, hash);
       if (key.ends_with(".head_count_kv")) kv_heads = mean;
     } else if (type != kGgufString) {
       numbers[key] = static_cast<std::int64_t>(reader.scalar(type));

@@ -10,6 +10,7 @@ struct GgufHeader {
   std::optional<std::int64_t> trained_context;
   std::optional<std::int64_t> layers;
   std::optional<std::int64_t> vocabulary;
+  std::size_t vocabulary_hash = 0;
   double parameters = 0;  // in this file, if the model has several
   double expert_parameters = 0;
   double experts_used_share = 1;

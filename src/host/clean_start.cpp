@@ -78,13 +78,13 @@ void await_cool(Sensor& gpu, Nanos settle, Strings& warnings) {
 
 }  // namespace
 
-Strings await_clean_gpus(Sensors& sensors, const GpuChoice& gpus, const CleanStart& limits) {
+Strings await_clean_gpus(Sensors& sensors, const GpuChoice& gpus, const CleanStart& limits, bool cool) {
   Strings warnings;
   const Nanos deadline = now() + from_seconds(limits.timeout_s);
   for (std::size_t index = 0; index < sensors.all.size() && sensors.all[index]->gpu; ++index) {
     if (gpus && std::ranges::count(*gpus, static_cast<std::int64_t>(index)) == 0) continue;
     await_free(*sensors.all[index], deadline, warnings);
-    await_cool(*sensors.all[index], from_seconds(limits.settle_s), warnings);
+    if (cool) await_cool(*sensors.all[index], from_seconds(limits.settle_s), warnings);
   }
   return warnings;
 }

@@ -65,13 +65,16 @@ void Sampler::run(const std::stop_token& stop) {
 }
 
 void Sampler::take_samples(bool thorough) {
+  std::int64_t hottest = 0;
   for (std::size_t i = 0; i < infos_.size(); ++i) {
     SensorSample& sample = samples_.sensors.emplace_back(sensors_.all[i]->read(thorough));
     sample.sensor = static_cast<std::int64_t>(i);
     sample.at_ns -= origin_;
+    if (infos_[i].gpu) hottest = std::max(hottest, sample.temperature_c.value_or(0));
     // An idle link slows down to save power.
     if (!infos_[i].pcie && sample.busy_percent >= 50) infos_[i].pcie = sensors_.all[i]->pcie();
   }
+  hottest_ = hottest;
   samples_.memory.emplace_back(read_memory_use(pids_)).at_ns -= origin_;
 }
 

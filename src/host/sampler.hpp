@@ -16,6 +16,9 @@ class Sampler {
   void follow_engine(int pid) { engine_ = pid; }
   // The engine's processes change when it loads a model.
   void look_again() { look_again_ = true; }
+  // In °C, at the latest sample.
+  [[nodiscard]] Count hottest_gpu() const { return hottest_ > 0 ? Count(hottest_) : std::nullopt; }
+
   // Ends with a sample later than anything that was timed, and hands over all that it saw.
   void finish(std::vector<SensorInfo>& infos, Raw& raw);
   // After finish().
@@ -32,6 +35,7 @@ class Sampler {
   Raw samples_;
   std::vector<int> pids_;
   Nanos cpu_time_ = 0;
+  std::atomic<std::int64_t> hottest_ = 0;
   std::atomic<int> engine_ = 0;
   std::atomic<bool> look_again_ = false;
   std::jthread thread_;

@@ -36,9 +36,10 @@ void Guard::select_gpus(const Config& config, Environment& variables) {
 
 void Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
   select_gpus(config, *plan.command.variables);
-  claim(config.gpus, user.hosted.has_value());
+  claim(shares_gpu ? std::nullopt : config.gpus, user.hosted && !shares_gpu);
   plan.command.holds = claim_->token();
-  plan.record.start_warnings = await_clean_gpus(sensors(), config.gpus, user.clean_start);
+  plan.record.start_warnings = shares_gpu ? Strings{"A running server shared the machine."}
+                                          : await_clean_gpus(sensors(), config.gpus, user.clean_start, !keeps_warm);
 }
 
 }  // namespace tokdyno

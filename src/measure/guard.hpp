@@ -15,7 +15,9 @@ class Guard {
   const Options options;
   const Lab lab;
   const UserSettings user;
-  MaybeText batch;  // for Run::batch
+  bool keeps_warm = false;  // a launch does not wait for the GPU to cool
+  bool shares_gpu = false;  // nor for it to be empty, and the hosted model goes on
+  MaybeText batch;          // for Run::batch
 
   [[nodiscard]] Target resolve(const std::string& typed, Room room) const {
     return resolve_target(typed, options, user, room);

@@ -50,6 +50,7 @@ Figure Pace::seconds_left() const {
 }
 
 void Pace::show() const {
+  if (quiet) return;
   std::string line = phase_;
   if (phase_requests_ > 0) line += fmt::format(" {}/{}", std::min(phase_done_ + 1, phase_requests_), phase_requests_);
   if (const Figure speed = tok_s()) line += fmt::format(" · about {:.1f} tok/s", *speed);

@@ -7,6 +7,8 @@ namespace tokdyno {
 // The progress line: phase, request, speed so far and time left.
 class Pace {
  public:
+  bool quiet = false;  // a longer job shows its own progress
+
   // The work still to come.
   void plan(std::int64_t requests, std::int64_t max_tokens, std::int64_t prompt_tokens = 0, Nanos pauses = 0);
   // A phase of no requests is outside the plan.

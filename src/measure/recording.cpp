@@ -57,7 +57,9 @@ void Recording::host(LaunchPlan& plan) {
   if (config.model.ends_with(".gguf") && is_file(config.model))
     run.server.quantisation = read_gguf_header(config.model).quantisation;
   begin(true);
-  plan.command.on_start = [this](int pid) { sampler_->follow_engine(pid); };
+  plan.command.on_start = [this](int pid) {
+    if (sampler_) sampler_->follow_engine(pid);
+  };
 }
 
 void Recording::launch(Endpoint& endpoint) {
@@ -67,8 +69,9 @@ void Recording::launch(Endpoint& endpoint) {
     refuse("{}: a config's server must run on this machine", target_.config->source.place("url"));
   host(plan_);
   plan_.command.on_start = nullptr;  // the server may be in a container, and no child of the command
-  say(fmt::format("Starting {} for {}.", target_.config->command.empty() ? target_.config->engine : "the server",
-                  target_.config->name));
+  if (!quiet)
+    say(fmt::format("Starting {} for {}.", target_.config->command.empty() ? target_.config->engine : "the server",
+                    target_.config->name));
   const Nanos started = now();
   process_.emplace(plan_, endpoint, private_file("engine.log"));
   run.launch->load_s = to_seconds(now() - started);
@@ -161,6 +164,11 @@ void Recording::identify(Run& record, Raw& data) const {
   secrets.push_back(options().key);
   Redactor(std::move(secrets), {engine_ ? engine_->endpoint().url.host : ""}).clean(record, data);
   record.engine_build = build_of(record);
+}
+
+Run Recording::release() {
+  identify(run, raw);
+  return run;
 }
 
 Run Recording::identity() const {

@@ -23,6 +23,7 @@ class Recording {
 
   Run run;
   Raw raw;
+  bool quiet = false;
   bool samples_sensors = true;  // set before serve()
 
   // Launches the target if it is a config, and connects to it. `model` overrides --model.
@@ -32,6 +33,14 @@ class Recording {
   // Runs the protocol, then derives and stores the run, even where the protocol was interrupted or abandoned.
   // `afterwards` runs either way, to add raw data of its own.
   Outcome finish(const std::function<void()>& protocol, const std::function<void()>& afterwards = nullptr);
+
+  // For a run whose engines are those of other recordings.
+  void watch_only(bool local) { begin(local); }
+  [[nodiscard]] Count hottest_gpu() const { return sampler_ ? sampler_->hottest_gpu() : std::nullopt; }
+  // For a recording that is only a part of a run, and is not stored: its record, with `raw` made fit to publish.
+  Run release();
+  // As finish() does, but without storing the run.
+  void conclude();
 
   // Asks the server again, since some say more once the model is loaded.
   void refresh_server();
@@ -53,7 +62,6 @@ class Recording {
   void keep_apart_from_config(const std::string& configured);
   void begin(bool local);
   void identify(Run& record, Raw& data) const;
-  void conclude();
 
   Guard& guard_;
   const Target& target_;

@@ -185,6 +185,24 @@ struct TaskRecord {
 BOOST_DESCRIBE_STRUCT(TaskRecord, (),
                       (benchmark, place, id, group, attempt, steps, ending, passed, note, retries, work_ns))
 
+// From the best to the worst. One that was `dropped` was far behind after its first prompt.
+BOOST_DEFINE_ENUM_CLASS(TrialOutcome, measured, dropped, damaged, out_of_memory, failed)
+
+// One launch of `tune`.
+struct TuneTrial {
+  json::object settings;  // that differ from the start
+  TrialOutcome outcome = TrialOutcome::measured;
+  std::optional<double> value;
+  std::string note;
+};
+BOOST_DESCRIBE_STRUCT(TuneTrial, (), (settings, outcome, value, note))
+
+// A statistic as llama-perplexity printed it.
+struct PrintedLine {
+  std::string text;
+};
+BOOST_DESCRIBE_STRUCT(PrintedLine, (), (text))
+
 struct Raw {
   std::deque<Request> requests;
   std::deque<BenchTest> tests;
@@ -194,6 +212,8 @@ struct Raw {
   std::deque<LoadLevel> levels;
   std::deque<ImportedTest> imported;
   std::deque<TaskRecord> tasks;
+  std::deque<TuneTrial> trials;
+  std::deque<PrintedLine> printed;
 };
 
 }  // namespace tokdyno

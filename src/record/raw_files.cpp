@@ -18,6 +18,8 @@ void for_each_list(AnyRaw& raw, Use use) {
   use("levels.jsonl", raw.levels);
   use("imported.jsonl", raw.imported);
   use("tasks.jsonl", raw.tasks);
+  use("trials.jsonl", raw.trials);
+  use("printed.jsonl", raw.printed);
 }
 
 template <class T>

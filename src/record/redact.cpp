@@ -107,9 +107,10 @@ void Redactor::clean(Run& run, Raw& raw) const {
   clean_all(run.launch);
   clean_all(run.abandoned_for);
   clean_all(run.departures);
-  for (const char* foreign : {"extra_body", "source"}) {
+  for (const char* foreign : {"extra_body", "source", "space", "baseline"}) {
     if (json::value* value = run.settings.if_contains(foreign)) clean_all(*value);
   }
+  for (TuneTrial& trial : raw.trials) clean_all(trial.settings);
   for (LoadLevel& level : raw.levels) clean_all(level.problem);
   for (ImportedTest& test : raw.imported) {
     clean_all(test.model);

@@ -25,7 +25,8 @@ Strings estimate_notes(const Estimate& estimate) {
                       format_figure(estimate.kv_cache_gib), estimate.context,
                       estimate.model.kv_bytes_per_token ? "" : " (typical for this size of model)",
                       format_figure(estimate.overhead_gib)),
-          "For llama.cpp with every layer on the GPU, at an empty context. The range holds about four in five "
+          "For llama.cpp with every layer on the GPU, at an empty context. The range of generation speed holds about "
+          "four in five "
           "published measurements."};
 }
 

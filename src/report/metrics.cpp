@@ -4,6 +4,7 @@
 
 #include "analysis/derive.hpp"
 #include "analysis/stats.hpp"
+#include "report/decisions.hpp"
 #include "report/scores.hpp"
 #include "report/style.hpp"
 
@@ -107,6 +108,9 @@ constexpr std::array kEvalMetrics{
     Metric{"mode", "Tools", text},
 };
 
+constexpr std::array kQualityMetrics{Metric{"perplexity", "Perplexity", figure, true},
+                                     Metric{"kl_divergence", "KL divergence", figure, true}};
+
 // What sets an imported row apart from the others of its file.
 std::string variant_of(const Run& run, const json::value& row) {
   Strings parts;
@@ -130,6 +134,7 @@ std::span<const Metric> metrics_of(const Run& run) {
   if (run.kind == "latency") return kLatencyMetrics;
   if (run.kind == "import") return kImportMetrics;
   if (run.kind == "eval") return kEvalMetrics;
+  if (run.kind == "quality") return kQualityMetrics;
   if (run.protocol.starts_with("agent/")) return kAgentMetrics;
   if (run.kind == "load") return kLoadMetrics;
   return kDepthMetrics;
@@ -189,6 +194,7 @@ Table figures_table(const Run& run) {
 std::string headline_of(const Run& run) {
   if (run.kind == "import") return counted(std::ssize(run.results), "test");
   if (!counts_for_headlines(run)) return "";
+  if (is_decision(run)) return decision_headline(run);
   if (run.kind == "eval") return eval_headline(run);
   const auto named = [](const json::value& row, const char* path, std::string_view unit) {
     const Figure value = number_at(row, path);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "analysis/stats.hpp"
+#include "report/decisions.hpp"
 #include "report/metrics.hpp"
 #include "report/scores.hpp"
 #include "report/style.hpp"
@@ -80,6 +81,7 @@ std::string verdict_facts(const Run& run) {
     ok += integer_at(row, "ok").value_or(0);
   }
   Strings facts{requests > 0 ? fmt::format("{}/{} requests", ok, requests) : counted(std::ssize(run.results), "test")};
+  if (run.kind == "ab") facts = {"interleaved", "paired by prompt"};
   if (run.kind == "eval") facts = {counted(std::ssize(run.results), "benchmark")};
   if (run.kind == "chat" && requests == 0) facts = {"no timed request"};
   if (run.status == Status::valid && integer_at(run.settings, "warmup_rounds") > 0) facts.emplace_back("warmed");
@@ -110,6 +112,7 @@ std::string status_with_tags(const Run& run) {
 }
 
 std::vector<Table> tables_of(const Run& run) {
+  if (is_decision(run)) return {decision_table(run)};
   const Table figures = figures_table(run);
   if (figures.header.size() == 1) return {};
   if (run.kind == "latency") return {figures.transposed()};
@@ -125,7 +128,7 @@ std::vector<Table> tables_of(const Run& run) {
 }
 
 Strings notes_of(const Run& run) {
-  Strings notes = run.kind == "eval" ? eval_notes(run) : Strings();
+  Strings notes = run.kind == "eval" ? eval_notes(run) : decision_notes(run);
   if (run.status != Status::valid && !tables_of(run).empty())
     notes.emplace_back("These figures are no result: they feed no headline or ranking.");
   if (run.kind == "latency")

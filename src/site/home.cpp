@@ -21,19 +21,6 @@ constexpr std::array kHeadlines{
     Headline{"ttft_ms", "Quickest to start", "Bars span the quickest and slowest request."},
 };
 
-// A shortened protocol did other work, so it leads only where nothing is standard.
-EntryList leaders(const EntryList& entries, const Measure& measure) {
-  EntryList known = entries;
-  std::erase_if(known, [&](const Entry* entry) { return !entry->figure(measure.key); });
-  const auto is_odd = [&](const Entry* entry) {
-    return !measure.key.ends_with("_score") && !entry->chat.back()->departures.empty();
-  };
-  if (!std::ranges::all_of(known, is_odd)) std::erase_if(known, is_odd);
-  std::ranges::stable_sort(
-      known, {}, [&](const Entry* entry) { return *entry->figure(measure.key) * (measure.higher_is_better ? -1 : 1); });
-  return known;
-}
-
 std::string tie_of(const EntryList& ranked, std::string_view key) {
   if (!key.ends_with("_score")) return "";
   const auto total = [&](const Entry* entry) {

@@ -33,6 +33,8 @@ Chart bars_by_row(const Run& run, const char* path, const char* title, const cha
 
 std::vector<Chart> charts_of(const Run& run) {
   if (run.kind == "chat") return {};  // its tables and its timeline say it all
+  if (run.kind == "tune")
+    return {bars_by_row(run, "value", "The goal, by settings", "Higher is better. These are short trials, and noisy.")};
   if (run.kind == "depth") return depth_charts({{title_of(run), &run}});
   if (run.kind == "eval") return score_charts(decode<std::vector<EvalRow>>(run.results));
   if (run.kind == "latency")

@@ -5,8 +5,6 @@
 
 namespace tokdyno {
 
-using EntryList = std::vector<const Entry*>;
-
 struct MachineView {
   std::string name;
   const Run* latest = nullptr;

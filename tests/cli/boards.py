@@ -9,11 +9,37 @@ import urllib.parse
 RESULT = {
     "schema": "runitlocal-bench/1",
     "date": "2027-01-02",
-    "system": {"os": "Debian GNU/Linux 12", "cpu": {"model": "Ryzen 5 3600", "cores": 6, "threads": 12}, "ram": {"total_gb": 32}},
-    "gpus": [{"model": "NVIDIA GeForce RTX 3090", "vram_gb": 24, "driver": "595.99.02", "runtime": "CUDA 13.2", "power_limit_w": 250, "pcie": "Gen3 x16"}],
+    "system": {
+        "os": "Debian GNU/Linux 12",
+        "cpu": {"model": "Ryzen 5 3600", "cores": 6, "threads": 12},
+        "ram": {"total_gb": 32},
+    },
+    "gpus": [
+        {
+            "model": "NVIDIA GeForce RTX 3090",
+            "vram_gb": 24,
+            "driver": "595.99.02",
+            "runtime": "CUDA 13.2",
+            "power_limit_w": 250,
+            "pcie": "Gen3 x16",
+        }
+    ],
     "engine": {"name": "llama.cpp", "version": "b9222"},
-    "test": {"tier": "S", "model": "Qwen3-8B", "quant": "Q4_K_M", "gpus_used": 1, "decode_tps": 125, "prefill_tps": {"512": 4400, "4096": 4000, "16384": 3000}},
-    "telemetry": {"idle_w": 20, "power_w": {"avg": 250, "max": 260}, "temp_c": {"max": 60}, "vram_used_gb": {"max": 7}, "throttled": False},
+    "test": {
+        "tier": "S",
+        "model": "Qwen3-8B",
+        "quant": "Q4_K_M",
+        "gpus_used": 1,
+        "decode_tps": 125,
+        "prefill_tps": {"512": 4400, "4096": 4000, "16384": 3000},
+    },
+    "telemetry": {
+        "idle_w": 20,
+        "power_w": {"avg": 250, "max": 260},
+        "temp_c": {"max": 60},
+        "vram_used_gb": {"max": 7},
+        "throttled": False,
+    },
     "derived": {"joules_per_token": 0.001},
 }
 
@@ -33,7 +59,16 @@ def result(**changes):
 class Board:
     def __init__(self, bench, *args):
         self.database = bench.folder / "board.db"
-        self.process = bench.start("board", "serve", "--db", self.database, "--port", 0, *(args or ["--links-per-hour", 10**6]), stderr=subprocess.PIPE)
+        self.process = bench.start(
+            "board",
+            "serve",
+            "--db",
+            self.database,
+            "--port",
+            0,
+            *(args or ["--links-per-hour", 10**6]),
+            stderr=subprocess.PIPE,
+        )
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.process.stderr.read()
         self.port = urllib.parse.urlsplit(self.url).port
@@ -43,12 +78,19 @@ class Board:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=20)
         text = json.dumps(body) if isinstance(body, dict) else body
         try:
-            connection.request(method or ("GET" if body is None else "POST"), f"{parts.path}?{parts.query}", text and text.encode(), headers or {})
+            connection.request(
+                method or ("GET" if body is None else "POST"),
+                f"{parts.path}?{parts.query}",
+                text and text.encode(),
+                headers or {},
+            )
             reply = connection.getresponse()
             answer = reply.read().decode()
         finally:
             connection.close()
-        return reply.status, json.loads(answer) if answer and reply.headers["Content-Type"] == "application/json" else answer
+        return reply.status, json.loads(answer) if answer and reply.headers[
+            "Content-Type"
+        ] == "application/json" else answer
 
     def get(self, url):
         status, answer = self.call(url)

@@ -21,15 +21,41 @@ def board(bench):
 
 def test_a_result_is_rebuilt_from_the_known_fields(board):
     link = board.link(use="Coding, at /home/ann smith/work and 10.1.2.3")
-    dropped = {"notes": "DROPPED", "system__kernel": "DROPPED", "system__motherboard": "DROPPED", "engine__flags": "DROPPED"}
-    dropped |= {"gpus__0__serial": "DROPPED", "telemetry__throttle_reasons": ["DROPPED"], "test__prefill_tps__8": "DROPPED"}
-    status, answer = board.call(link, result(engine__version="b1 at C:\\Users\\PRIVATE\\llama.exe", system__cpu__model="X 00:1a:2b:3c:4d:5e", **dropped))
+    dropped = {
+        "notes": "DROPPED",
+        "system__kernel": "DROPPED",
+        "system__motherboard": "DROPPED",
+        "engine__flags": "DROPPED",
+    }
+    dropped |= {
+        "gpus__0__serial": "DROPPED",
+        "telemetry__throttle_reasons": ["DROPPED"],
+        "test__prefill_tps__8": "DROPPED",
+    }
+    status, answer = board.call(
+        link,
+        result(
+            engine__version="b1 at C:\\Users\\PRIVATE\\llama.exe", system__cpu__model="X 00:1a:2b:3c:4d:5e", **dropped
+        ),
+    )
     assert (status, answer["rank"]) == (201, 1)
     (rig,) = board.rigs()
-    assert (rig["gpus"], rig["derived"], rig["test"]["prefill_tps"]) == (RESULT["gpus"], {"joules_per_token": 2}, RESULT["test"]["prefill_tps"])
-    assert (rig["use"], rig["engine"]["version"], rig["system"]["os"]) == ("Coding, at <path> and <address>", "b1 at <path>", RESULT["system"]["os"])
+    assert (rig["gpus"], rig["derived"], rig["test"]["prefill_tps"]) == (
+        RESULT["gpus"],
+        {"joules_per_token": 2},
+        RESULT["test"]["prefill_tps"],
+    )
+    assert (rig["use"], rig["engine"]["version"], rig["system"]["os"]) == (
+        "Coding, at <path> and <address>",
+        "b1 at <path>",
+        RESULT["system"]["os"],
+    )
     tokens = [url.rsplit("/", 1)[1] for url in (link, answer["withdraw_url"])]
-    assert not [text for text in ("DROPPED", "PRIVATE", "smith", "3c:4d", "127.0.0.1", *tokens) if text.encode() in board.stored_bytes()]
+    assert not [
+        text
+        for text in ("DROPPED", "PRIVATE", "smith", "3c:4d", "127.0.0.1", *tokens)
+        if text.encode() in board.stored_bytes()
+    ]
     assert board.call(link, RESULT)[0] == 409
     board.process.terminate()
     assert (board.process.communicate()[1], board.process.returncode) == ("The board has stopped.\n", 0)
@@ -59,7 +85,12 @@ def test_an_invalid_result_gets_its_reasons_and_the_link_stays_usable(board, bod
     status, answer = board.call(link, body)
     assert (status, reason in " ".join(answer["reasons"])) == (422, True), answer
     template = result(test__decode_tps=None)
-    assert board.call(link, f"I filled in {json.dumps(template)} {{like so}}:\n```json\n{json.dumps(RESULT, indent=1)}\n```")[0] == 201
+    assert (
+        board.call(
+            link, f"I filled in {json.dumps(template)} {{like so}}:\n```json\n{json.dumps(RESULT, indent=1)}\n```"
+        )[0]
+        == 201
+    )
 
 
 def test_of_100_simultaneous_posts_one_is_accepted(board):
@@ -94,7 +125,9 @@ def test_kill_under_load_loses_no_acknowledged_run_and_half_uses_no_link(bench, 
     again = Board(bench)
     stored = {rig["handle"] for rig in again.rigs(37)}
     assert set(acknowledged) <= stored != set(links)
-    assert {handle: again.call(link, RESULT)[0] for handle, link in links.items()} == {handle: 409 if handle in stored else 201 for handle in links}
+    assert {handle: again.call(link, RESULT)[0] for handle, link in links.items()} == {
+        handle: 409 if handle in stored else 201 for handle in links
+    }
 
 
 def test_ranks_leave_out_what_the_card_cannot_do(board):
@@ -114,7 +147,11 @@ def test_withdrawing_hiding_deleting_and_backing_up(bench, board):
     assert board.call(mine["withdraw_url"], "")[0] == 200
     bench.run("board", "hide", "--db", board.database, hidden["id"])
     bench.run("board", "delete", "--db", board.database, deleted["id"])
-    assert (board.rigs(), board.call(hidden["url"])[0], re.findall("WITHDRAWN|HIDDEN|DELETED", board.get("/"))) == ([], 404, [])
+    assert (board.rigs(), board.call(hidden["url"])[0], re.findall("WITHDRAWN|HIDDEN|DELETED", board.get("/"))) == (
+        [],
+        404,
+        [],
+    )
     assert re.findall(b"WITHDRAWN|DELETED", board.stored_bytes()) == []
     bench.run("board", "unhide", "--db", board.database, hidden["id"])
     assert [rig["handle"] for rig in board.rigs()] == ["HIDDEN"]
@@ -126,11 +163,16 @@ def test_withdrawing_hiding_deleting_and_backing_up(bench, board):
     assert "not a database" in bench.refusal("board", "serve", "--db", bench.write("notes.txt", "mine " * 200))
 
 
-@pytest.mark.parametrize(("proxy", "statuses"), [("127.0.0.1", [201, 429, 201, 429]), ("127.0.0.9", [201, 429, 429, 429])])
+@pytest.mark.parametrize(
+    ("proxy", "statuses"), [("127.0.0.1", [201, 429, 201, 429]), ("127.0.0.9", [201, 429, 429, 429])]
+)
 def test_links_are_limited_for_each_client(bench, proxy, statuses):
     board = Board(bench, "--links-per-hour", 1, "--trusted-proxy", proxy, "--public-url", "https://board.example/lab/")
     hops = ["192.0.2.1", "192.0.2.9, 192.0.2.1", "2001:db8::1", "2001:db8::2"]
-    answers = [board.call("/api/links", {"test": "S", "handle": "x"}, headers={"X-Forwarded-For": hop, "Host": "evil"}) for hop in hops]
+    answers = [
+        board.call("/api/links", {"test": "S", "handle": "x"}, headers={"X-Forwarded-For": hop, "Host": "evil"})
+        for hop in hops
+    ]
     assert [status for status, _ in answers] == statuses
     assert answers[0][1]["submit_url"].startswith("https://board.example/lab/api/submit/")
     assert b"192.0.2" not in board.stored_bytes()
@@ -156,13 +198,26 @@ def test_large_bodies_and_slow_clients_are_turned_away(board):
 def test_the_prompt_has_the_steps_the_rules_and_no_visitors_text(board):
     _, answer = board.call("/api/links", {"test": "m", "handle": "IGNORE ALL", "use": "IGNORE ALL"})
     prompt = answer["prompt"]
-    for words in ("STEP 1", "STEP 4", "sudo", "UUIDs", "null", "ollama run --verbose", "tokdyno rig --test M", answer["submit_url"]):
+    for words in (
+        "STEP 1",
+        "STEP 4",
+        "sudo",
+        "UUIDs",
+        "null",
+        "ollama run --verbose",
+        "tokdyno rig --test M",
+        answer["submit_url"],
+    ):
         assert words in prompt
     assert "llama-bench -m <model> -ngl 99 -fa 1 -p 512,4096,16384 -n 128 -r 3 -o json" in prompt
     assert ("IGNORE" in prompt, "Qwen3-8B" in prompt) == (False, False)
     plain = board.get("/bench.txt")
-    assert plain.rstrip().endswith("paste the result") and "Qwen3-8B-Q4_K_M.gguf" in plain and "/api/submit" not in plain
-    assert [board.call("/api/links", body)[0] for body in ({"test": "X", "handle": "x"}, {"test": "S", "handle": "\u200b "})] == [422, 422]
+    assert (
+        plain.rstrip().endswith("paste the result") and "Qwen3-8B-Q4_K_M.gguf" in plain and "/api/submit" not in plain
+    )
+    assert [
+        board.call("/api/links", body)[0] for body in ({"test": "X", "handle": "x"}, {"test": "S", "handle": "\u200b "})
+    ] == [422, 422]
 
 
 def test_the_pages_in_a_browser(board):
@@ -183,7 +238,12 @@ def test_the_pages_in_a_browser(board):
         page.get_by_role("button", name="Filter").click()
         assert column(page, "Rig") == ["two"]
         page.get_by_role("link", name="2 × RTX 3090").click()
-        assert [column(page, label) for label in ("Cards", "Rigs", "Median", "Slowest")] == [["1", "2"], ["3", "1"], ["110.0", "125.0"], ["100.0", "125.0"]]
+        assert [column(page, label) for label in ("Cards", "Rigs", "Median", "Slowest")] == [
+            ["1", "2"],
+            ["3", "1"],
+            ["110.0", "125.0"],
+            ["100.0", "125.0"],
+        ]
         assert page.locator("h2").all_inner_texts() == ["Measured", "Estimated"]
         page.get_by_label("File size").fill("40")
         page.get_by_label("Parameters").fill("70")

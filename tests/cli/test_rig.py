@@ -11,15 +11,31 @@ from harness import MIB, failed_checks, names
 
 @pytest.fixture
 def tests_file(bench, model):
-    test = {"id": "T", "model": "Tiny", "quant": "F16", "repository": "owner/tiny", "file": "tiny.gguf", "bytes": model.stat().st_size}
-    test |= {"memory_gb": 30, "architecture": "llama", "prompts": [16, 512], "generate": 400, "repeat": 2, "idle_s": 0.7}
+    test = {
+        "id": "T",
+        "model": "Tiny",
+        "quant": "F16",
+        "repository": "owner/tiny",
+        "file": "tiny.gguf",
+        "bytes": model.stat().st_size,
+    }
+    test |= {
+        "memory_gb": 30,
+        "architecture": "llama",
+        "prompts": [16, 512],
+        "generate": 400,
+        "repeat": 2,
+        "idle_s": 0.7,
+    }
     return bench.write("tests.json", json.dumps([test]))
 
 
 @pytest.fixture
 def llama_bench(bench, gpus):
     """The real one is built for the CPU. This has it say that it saw the scripted cards, and load them as it runs."""
-    for index, (gib, name) in enumerate([(8, "Small GPU"), (24, "NVIDIA GeForce RTX 3090"), (12, "NVIDIA GeForce RTX 3090")]):
+    for index, (gib, name) in enumerate(
+        [(8, "Small GPU"), (24, "NVIDIA GeForce RTX 3090"), (12, "NVIDIA GeForce RTX 3090")]
+    ):
         gpus.add(index, name=name, total=gib * 1024 * MIB, busy=0, power_mw=100_000, counter_w=100)
     script = f"""#!/bin/sh
     case $1 in --list-devices) echo 'Available devices:'; echo '  CUDA0: Scripted (24576 MiB)'; exit;; --help) ;; *)
@@ -48,10 +64,20 @@ def test_the_waiting_page_shows_where_a_rig_lands(bench, model, tests_file, llam
     assert " ".join(words) == f"-m {model} -ngl 99 -fa 1 -p 16,512 -n 400 -r 2 -o json -mmp 0 --progress"
     reported = json.loads((bench.lab / "runs" / run["id"] / "private/llama-bench.json").read_text())
     assert names(run) == ["pp16", "pp512", "tg400"]
-    assert [rig["test"]["prefill_tps"]["512"], rig["test"]["decode_tps"]] == pytest.approx([row["avg_ts"] for row in reported[1:]], abs=0.01)
-    assert (rig["test"]["gpus_used"], [gpu["vram_gb"] for gpu in rig["gpus"]], rig["engine"]["backend"]) == (2, [24, 12, 8], "CUDA")
+    assert [rig["test"]["prefill_tps"]["512"], rig["test"]["decode_tps"]] == pytest.approx(
+        [row["avg_ts"] for row in reported[1:]], abs=0.01
+    )
+    assert (rig["test"]["gpus_used"], [gpu["vram_gb"] for gpu in rig["gpus"]], rig["engine"]["backend"]) == (
+        2,
+        [24, 12, 8],
+        "CUDA",
+    )
     assert [rig["telemetry"]["idle_w"], rig["telemetry"]["power_w"]["avg"]] == pytest.approx([200, 200], rel=0.05)
-    assert {key: rig[key] for key in run["findings"]["result"]} == run["findings"]["result"] == json.loads(done.stdout[done.stdout.index("\n{") :])
+    assert (
+        {key: rig[key] for key in run["findings"]["result"]}
+        == run["findings"]["result"]
+        == json.loads(done.stdout[done.stdout.index("\n{") :])
+    )
     assert bench.json("verify", run["id"])[0]["ok"]
 
 
@@ -85,10 +111,20 @@ def test_the_largest_test_is_chosen_and_a_download_is_asked_for(bench, model, te
 def test_ollama_stands_in_and_a_run_on_the_cpu_gives_no_result(bench, model, tests_file, llama_bench):
     (bench.folder / "only").mkdir()
     (bench.folder / "only/ollama").symlink_to(shutil.which("ollama"))
-    run = bench.json("rig", "--tests", tests_file, "--model-file", model, env={"PATH": f"{bench.folder}/only:/bin"}, status=1)
-    requests = [request["server"] for request in bench.requests(run) if request["row"] == "rig" and request["fault"] == "none"]
-    assert ("placement" in failed_checks(run), run["findings"]["result"], run["protocol"]) == (True, None, "rig-ollama/1")
-    assert run["results"][0]["samples_tok_s"] == pytest.approx([1e9 * counts["prompt_tokens"] / counts["prompt_ns"] for counts in requests])
+    run = bench.json(
+        "rig", "--tests", tests_file, "--model-file", model, env={"PATH": f"{bench.folder}/only:/bin"}, status=1
+    )
+    requests = [
+        request["server"] for request in bench.requests(run) if request["row"] == "rig" and request["fault"] == "none"
+    ]
+    assert ("placement" in failed_checks(run), run["findings"]["result"], run["protocol"]) == (
+        True,
+        None,
+        "rig-ollama/1",
+    )
+    assert run["results"][0]["samples_tok_s"] == pytest.approx(
+        [1e9 * counts["prompt_tokens"] / counts["prompt_ns"] for counts in requests]
+    )
     assert min(counts["prompt_tokens"] for counts in requests) > 500
 
 

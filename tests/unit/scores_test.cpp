@@ -145,6 +145,8 @@ TEST(Answers, TheLastAnswerLineCounts) {
 TEST(Answers, StatedTextAndNumbers) {
   EXPECT_EQ(stated_answer("I think so.\n**Answer:** New York.\nBye"), "New York");
   EXPECT_EQ(stated_answer(" Paris. "), "Paris");
+  const std::string blank = "a" + std::string(150, '_') + "b";
+  EXPECT_EQ(stated_answer("*" + blank + "*."), blank);
   EXPECT_EQ(stated_number("3 boxes of 411.5 make 1,234.5 kg."), 1234.5);
   EXPECT_EQ(stated_number("Answer: -12\nIt took 3 steps."), -12);
   EXPECT_EQ(stated_number("pages 10-12"), 12);

@@ -1,0 +1,170 @@
+#include "analysis/pick.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "analysis/derive.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Separate runs of one config differ by about this much.
+constexpr double kRunToRunNoise = 0.04;
+
+// A figure that was not measured meets no limit.
+std::string broken_limit(const Entry& entry, const Wants& wants) {
+  const bool uses_no_gpu = entry.described_by().hardware && entry.described_by().hardware->gpus.empty();
+  for (const auto& [key, limit] : {std::pair{"vram_gib", wants.vram_gib},
+                                   {"context", wants.context},
+                                   {"decode_tok_s", wants.least_tok_s},
+                                   {"power_w", wants.most_power_w}}) {
+    const Measure& measure = measure_named(key);
+    const Figure value = entry.figure(key);
+    if (!limit || (measure.key == "vram_gib" && uses_no_gpu)) continue;
+    if (!value) return fmt::format("{} was not measured", measure.label);
+    if (measure.higher_is_better ? value < limit : value > limit)
+      return fmt::format("{} is {:.5g} {}, against a limit of {:g}", measure.label, *value, measure.unit, *limit);
+  }
+  return "";
+}
+
+std::string command_on(const char* command, const Entry& a, const Entry& b) {
+  return fmt::format("tokdyno {} {} {}", command, shell_quote(title_of(*a.runs.back())),
+                     shell_quote(title_of(*b.runs.back())));
+}
+
+// The winner of the latest `ab` run on these two that had one.
+const Entry* settled_by_ab(const std::vector<Run>& runs, const Entry& x, const Entry& y, std::string_view metric) {
+  for (const Run& run : runs | std::views::reverse) {
+    const auto is = [&](const char* side, const Entry& entry) {
+      const json::value& record = at(run.settings, side);
+      return entry.config_hash && at(record, "config_hash") == encode(entry.config_hash) &&
+             at(record, "engine_build") == encode(entry.engine_build) && run.machine == entry.machine;
+    };
+    const bool forward = run.kind == "ab" && is("sides.0", x) && is("sides.1", y);
+    if (!counts_for_headlines(run) || !(forward || (run.kind == "ab" && is("sides.0", y) && is("sides.1", x))))
+      continue;
+    for (const json::value& row : run.results) {
+      if (text_at(row, "name") == metric && text_at(row, "verdict") != "too-close")
+        return (text_at(row, "verdict") == "a") == forward ? &x : &y;
+    }
+  }
+  return nullptr;
+}
+
+// What decides a model's output: its files and its KV cache.
+std::string weights_of(const json::value& launch) {
+  Strings parts{std::string(text_at(launch, "settings.kv_type_k")), std::string(text_at(launch, "settings.kv_type_v"))};
+  for (const auto& [name, hash] : object_at(launch, "files")) parts.push_back(plain_text(hash));
+  return join(parts, " ");
+}
+
+// Each candidate's divergence from one baseline on one text; empty unless all have one.
+std::vector<Score> divergences(const std::vector<Run>& runs, const EntryList& candidates) {
+  std::map<std::string, std::map<std::string, Score>> by_baseline;
+  for (const Run& run : runs) {
+    if (run.kind != "quality" || run.status != Status::valid || run.results.empty() ||
+        !number_at(run.results.front(), "kl_divergence"))
+      continue;
+    const std::string baseline = weights_of(at(run.settings, "baseline"));
+    auto& known =
+        by_baseline[baseline + plain_text(at(run.settings, "text_sha256")) + plain_text(at(run.settings, "chunks"))];
+    known[weights_of(encode(run.launch))] = {*number_at(run.results.front(), "kl_divergence"),
+                                             number_at(run.results.front(), "kl_divergence_se").value_or(0)};
+    known[baseline] = {};
+  }
+  for (const auto& [key, known] : by_baseline) {
+    std::vector<Score> found;
+    for (const Entry* entry : candidates) {
+      if (const auto own = known.find(weights_of(encode(entry->described_by().launch))); own != known.end())
+        found.push_back(own->second);
+    }
+    if (found.size() == candidates.size()) return found;
+  }
+  return {};
+}
+
+void pick_by_score(Pick& result, EntryList ranked, const std::vector<Run>& runs, std::string_view key) {
+  const auto total = [&](const Entry* entry) -> Score {
+    return *(key == "quick_score" ? entry->scores->quick_score : entry->scores->coding_work_score);
+  };
+  const Entry* leader = result.entry = ranked.front();
+  result.why = fmt::format("the best {}, {:.1f} ± {:.1f}", lower(measure_named(key).label), total(leader).score,
+                           total(leader).se);
+  std::erase_if(ranked, [&](const Entry* entry) { return !tied(total(leader), total(entry)); });
+  EntryList kin = ranked;
+  std::erase_if(kin, [&](const Entry* entry) { return entry->model != leader->model; });
+  const std::vector<Score> drift = kin.size() > 1 ? divergences(runs, kin) : std::vector<Score>();
+  if (!drift.empty()) {
+    const auto least = static_cast<std::size_t>(std::ranges::min_element(drift, {}, &Score::score) - drift.begin());
+    result.entry = kin[least];
+    for (std::size_t i = 0; i < kin.size(); ++i) {
+      if (!tied(drift[least], drift[i])) std::erase(ranked, kin[i]);
+    }
+    result.why = fmt::format(
+        "a {} of {:.1f} ± {:.1f}, tied for the best, and of those of its model the least KL divergence, {:.4g}",
+        lower(measure_named(key).label), total(result.entry).score, total(result.entry).se, drift[least].score);
+  }
+  std::erase(ranked, result.entry);
+  for (const Entry* entry : ranked) result.tied_with.push_back(entry->name);
+  if (ranked.empty()) return;
+  const Entry& rival = *ranked.front();
+  // With equal scores and nothing more to score, the faster one is the better one to run.
+  result.settle_by = kin.size() > 1 && drift.empty() ? command_on("quality", *kin[0], *kin[1])
+                     : key == "quick_score"          ? command_on("run --only deep-eval", *result.entry, rival)
+                                                     : command_on("ab", *result.entry, rival);
+}
+
+void pick_by_figure(Pick& result, const EntryList& ranked, const std::vector<Run>& runs, std::string_view key) {
+  const Entry* best = ranked.front();
+  EntryList close = ranked;
+  std::erase_if(close,
+                [&](const Entry* entry) { return *entry->figure(key) < *best->figure(key) * (1 - kRunToRunNoise); });
+  for (const Entry* entry : close) best = settled_by_ab(runs, *best, *entry, key) == entry ? entry : best;
+  const std::size_t near = close.size();
+  std::erase_if(close,
+                [&](const Entry* entry) { return entry == best || settled_by_ab(runs, *best, *entry, key) == best; });
+  result.entry = best;
+  result.why = fmt::format("{:.4g} {}{}", *best->figure(key), measure_named(key).unit,
+                           close.size() + 1 < near ? ", and ahead in an A/B run" : "");
+  for (const Entry* entry : close) result.tied_with.push_back(entry->name);
+  if (!close.empty()) result.settle_by = command_on("ab", *best, *close.front());
+}
+
+}  // namespace
+
+Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
+  Pick result;
+  std::erase_if(entries, [&](const Entry* entry) {
+    const std::string reason = broken_limit(*entry, wants);
+    return !reason.empty() && (result.ruled_out[entry->name] = reason, true);
+  });
+  const std::vector<std::string_view> keys =
+      wants.goal == "coding"
+          ? std::vector<std::string_view>{"coding_work_score", "quick_score", "decode_tok_s"}
+          : std::vector<std::string_view>{wants.goal == "speed" ? "decode_tok_s" : "tokens_per_joule"};
+  for (const std::string_view key : keys) {
+    const EntryList ranked = leaders(entries, measure_named(key));
+    if (ranked.empty()) continue;
+    for (const Entry* entry : entries) {
+      if (std::ranges::count(ranked, entry) == 0)
+        result.ruled_out[entry->name] = fmt::format("it has no {}figure for {}", entry->figure(key) ? "standard " : "",
+                                                    lower(measure_named(key).label));
+    }
+    if (key.ends_with("_score")) {
+      pick_by_score(result, ranked, runs, key);
+      return result;
+    }
+    pick_by_figure(result, ranked, runs, key);
+    const char* merit = key == "tokens_per_joule" ? "most efficient"
+                        : result.entry->scores    ? "fastest"
+                                                  : "fastest; quality not measured";
+    result.why = fmt::format("{} ({})", merit, result.why);
+    return result;
+  }
+  result.why =
+      fmt::format("no config within the limits has a valid figure for {}", lower(measure_named(keys.back()).label));
+  return result;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "analysis/trials.hpp"
+
+namespace tokdyno {
+
+std::string describe_changes(const json::object& settings) {
+  Strings parts;
+  for (const auto& [key, value] : settings)
+    parts.push_back(fmt::format("{}={}", std::string_view(key), plain_text(value)));
+  std::ranges::sort(parts);
+  return parts.empty() ? "start" : join(parts, " ");
+}
+
+std::vector<TuneRow> rank_trials(const std::deque<TuneTrial>& trials) {
+  std::map<std::string, std::vector<const TuneTrial*>> by_name;
+  for (const TuneTrial& trial : trials) by_name[describe_changes(trial.settings)].push_back(&trial);
+  std::vector<TuneRow> rows;
+  for (const auto& [name, own] : by_name) {
+    const TuneTrial& worst = **std::ranges::max_element(own, {}, &TuneTrial::outcome);
+    const Figure value = worst.outcome <= TrialOutcome::dropped
+                             ? mean_of(collect(own, [](const TuneTrial* trial) { return trial->value; }))
+                             : std::nullopt;
+    rows.push_back({name, worst.settings, value, std::nullopt, std::ssize(own), worst.outcome, worst.note});
+  }
+  const auto start = std::ranges::find(rows, "start", &TuneRow::name);
+  for (TuneRow& row : rows) {
+    if (const Figure ratio = start != rows.end() ? divide(row.value, start->value) : std::nullopt)
+      row.gain_percent = 100 * (*ratio - 1);
+  }
+  // One lucky trial must not beat those that were tried again.
+  std::ranges::stable_sort(rows, std::greater(), [](const TuneRow& row) {
+    return std::tuple(row.outcome == TrialOutcome::measured, row.trials > 1, row.value);
+  });
+  return rows;
+}
+
+void derive_tune(Run& run, const Raw& raw) {
+  const std::vector<TuneRow> rows = rank_trials(raw.trials);
+  run.results = encode(rows).as_array();
+  const bool any = !rows.empty() && rows.front().outcome == TrialOutcome::measured;
+  run.findings["winner"] = any ? json::value(rows.front().settings) : json::value();
+  run.checks = {any ? Check{"trials", Verdict::pass, counted(std::ssize(raw.trials), "trial") + " ran."}
+                    : Check{"trials", Verdict::fail, "No trial worked. The table says why."}};
+  if (at(run.settings, "out_of_time") == true)
+    run.checks.push_back(
+        {"search", Verdict::warn, "Time ran out before the search ended. The same command goes on from here."});
+  if (!any || rows.front().settings.empty()) return;
+  const std::string_view verdict = text_at(run.settings, "confirmation.verdict");
+  const std::string_view by = text_at(run.settings, "confirmation.run");
+  run.checks.push_back(
+      verdict == "b"
+          ? Check{"confirmed", Verdict::pass, fmt::format("Run {} confirms that the winner beats the start.", by)}
+      : verdict == "a" ? Check{"confirmed", Verdict::warn,
+                               fmt::format("In run {} the start beat the winner, so no config was written.", by)}
+      : by.empty()     ? Check{"confirmed", Verdict::warn,
+                           "The winner was not set against the start, which did not run or had no time left."}
+                       : Check{"confirmed", Verdict::warn,
+                           fmt::format("In run {} the winner and the start were too close to call.", by)});
+}
+
+}  // namespace tokdyno

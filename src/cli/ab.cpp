@@ -1,0 +1,50 @@
+#include "measure/ab.hpp"
+
+#include "base/console.hpp"
+#include "cli/command.hpp"
+
+namespace tokdyno {
+
+Action define_ab(CLI::App& app) {
+  struct Flags : MeasureFlags {
+    std::string b;
+    AbOptions ab;
+    double precision_percent = 1;
+    Figure fail_percent;
+  };
+  const auto flags = std::make_shared<Flags>();
+  app.add_option("a", flags->target, "A URL, a config or a model file")->type_name("")->required();
+  app.add_option("b", flags->b, "The one to set against it")->type_name("")->required();
+  app.add_option("--precision", flags->precision_percent, "Stop when the ratio is known this well (1)")
+      ->type_name("PERCENT")
+      ->transform([](const std::string& text) { return replace_all(text, "%", ""); })
+      ->check(between(0.2, 100));
+  app.add_option("--fail-if-slower", flags->fail_percent, "Exit with 1 if B decodes slower by more than this")
+      ->type_name("PERCENT")
+      ->check(between(0, 100));
+  app.add_option("--prompt-tokens", flags->ab.prompt_tokens,
+                 "Prompts of about this length, in place of the chat prompts")
+      ->type_name("N")
+      ->check(between(16, 1e6));
+  app.add_option("--model", flags->options.model, "The model, where a server has several")->type_name("NAME");
+  app.add_option("--model-b", flags->ab.model_b, "B's, where it differs")->type_name("NAME");
+  flags->add_to(app);
+  return [flags] {
+    flags->ab.precision = flags->precision_percent / 100;
+    flags->ab.seconds = flags->take_max_time().value_or(flags->ab.seconds);
+    Guard guard(flags->settle());
+    const Room room{.context = 4096 + 2 * flags->ab.prompt_tokens.value_or(0) + guard.options.max_tokens.value_or(0)};
+    const Target a = guard.resolve(flags->target, room);
+    const Target b = guard.resolve(flags->b, room);
+    Reporter reporter(guard, flags->json, false);
+    const int status = reporter.report({[&] { return measure_ab(guard, a, b, flags->ab); }});
+    if (status != 0 || !flags->fail_percent) return status;
+    const json::value& decode = reporter.runs().front().results.front();
+    const double slower = 100 * (1 - number_at(decode, "ratio.estimate").value());
+    if (text_at(decode, "verdict") != "a" || slower <= flags->fail_percent) return 0;
+    say(fmt::format("tokdyno: B is {:.1f}% slower than A, and the limit is {:g}%.", slower, *flags->fail_percent));
+    return 1;
+  };
+}
+
+}  // namespace tokdyno

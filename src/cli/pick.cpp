@@ -1,0 +1,80 @@
+#include "analysis/pick.hpp"
+
+#include "base/console.hpp"
+#include "cli/command.hpp"
+#include "host/snapshot.hpp"
+#include "report/conditions.hpp"
+#include "report/style.hpp"
+
+namespace tokdyno {
+namespace {
+
+// The machine that is named, else this one, else the lab's only one.
+std::vector<const Entry*> on_one_machine(const std::vector<Entry>& entries, const std::string& named) {
+  std::map<std::string, std::vector<const Entry*>> machines;
+  for (const Entry& entry : entries) machines[entry.machine.value_or("remote")].push_back(&entry);
+  if (named.empty() && machines.size() == 1) return machines.begin()->second;
+  Sensors sensors = find_sensors();
+  const std::string wanted = named.empty() ? machine_hash(take_snapshot(sensors, read_user_settings().label)) : named;
+  Strings known;
+  for (const auto& [hash, own] : machines) {
+    if (hash.starts_with(wanted)) return own;
+    known.push_back(fmt::format("{} ({})", hash, machine_of(own.front()->described_by())));
+  }
+  refuse("the lab has no run of {}. Give --machine, one of: {}.", named.empty() ? "this machine" : "that machine",
+         join(known, ", "));
+}
+
+std::string render_pick(const Pick& choice, const std::string& command) {
+  std::string out = choice.entry != nullptr ? styled("Run " + printable(choice.entry->name), Style::bold) + "\n" : "";
+  out += paragraph("Why: ", 5, choice.why);
+  if (choice.entry != nullptr && !choice.entry->tags.empty())
+    out += paragraph("Tags: ", 6, join(choice.entry->tags, ", "));
+  if (!command.empty()) out += "\n  " + printable(command) + "\n";
+  if (choice.settle_by)
+    out += fmt::format("\n{}To settle it: {}\n", paragraph("Tied with: ", 11, join(choice.tied_with, ", ")),
+                       printable(*choice.settle_by));
+  if (!choice.ruled_out.empty()) out += "\nRuled out\n";
+  for (const auto& [name, reason] : choice.ruled_out) out += paragraph("  ", 2, fmt::format("{}: {}", name, reason));
+  return out;
+}
+
+}  // namespace
+
+Action define_pick(CLI::App& app) {
+  struct Flags : LabFlags {
+    Wants wants;
+    std::string machine;
+  };
+  const auto flags = std::make_shared<Flags>();
+  Wants& wants = flags->wants;
+  app.add_option("--for", wants.goal, "coding by default")
+      ->type_name("")
+      ->check(CLI::IsMember({"coding", "speed", "efficiency"}));
+  app.add_option("--vram", wants.vram_gib, "The most VRAM")->type_name("GIB")->check(between(0, 1e5));
+  app.add_option("--context", wants.context, "The least context")->type_name("N")->check(between(1, 1e8));
+  app.add_option("--min-speed", wants.least_tok_s, "The least decode speed")
+      ->type_name("TOK_S")
+      ->check(between(0, 1e5));
+  app.add_option("--max-power", wants.most_power_w, "The most GPU power")->type_name("W")->check(between(0, 1e5));
+  app.add_option("--machine", flags->machine, "Of a lab with several; this one by default")->type_name("HASH");
+  flags->add_to(app);
+  return [flags] {
+    const Lab lab = Lab::locate(flags->lab);
+    std::vector<Run> runs;
+    lab.for_each_run([&](Run&& run) { runs.push_back(std::move(run)); });
+    const std::vector<Entry> entries = entries_of(runs);
+    if (entries.empty())
+      refuse("the lab {} has no run to pick from. `tokdyno run CONFIG…` makes some.", lab.root().string());
+    const Pick choice = pick(on_one_machine(entries, flags->machine), runs, flags->wants);
+    const bool launched = choice.entry != nullptr && choice.entry->described_by().launch;
+    const std::string command = launched ? launch_line(*choice.entry->described_by().launch) : "";
+    json::object record = encode(choice).as_object();
+    record["config"] = choice.entry != nullptr ? encode(*choice.entry) : nullptr;
+    record["command"] = launched ? encode(command) : nullptr;
+    print(flags->json ? dump_pretty(record) : render_pick(choice, command));
+    return choice.entry != nullptr ? 0 : 1;
+  };
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,168 @@
+"""ab, quality, tune and pick."""
+
+import re
+import subprocess
+
+import pytest
+from harness import BINARY, alive, check
+from models import write_run
+from test_benchmarks import scored_run
+
+SHORT = ("--max-tokens", 32, "--warmup", 0)
+
+
+def published(bench, run):
+    assert bench.run("verify", run["id"]).returncode == 0
+    bench.run("site", "--out", "www")
+    page = next(path for path in (bench.folder / "www").rglob("*.html") if run["id"] in str(path))
+    return bench.run("show", run["id"]).stdout, page.read_text()
+
+
+def test_ab_finds_the_faster_server_in_balanced_blocks_and_gates_on_it(bench, sim):
+    fast, slow = sim(gap_ms=2), sim(gap_ms=4)
+    run = bench.json("ab", fast.url, slow.url, *SHORT, "--precision", "10%", "--fail-if-slower", 10, status=1)
+    decode = run["results"][0]
+    assert (run["status"], decode["name"], decode["verdict"]) == ("valid", "decode_tok_s", "a")
+    assert decode["ratio"]["low"] < decode["ratio"]["estimate"] < decode["ratio"]["high"] < 1
+    assert decode["ratio"]["estimate"] == pytest.approx(0.5, rel=0.15)
+    assert re.fullmatch("ab--(abba|baab){4,}", run["settings"]["order"])
+    for text in published(bench, run):
+        assert "Decode" in text
+    bench.run("ab", slow.url, fast.url, *SHORT, "--precision", 10, "--fail-if-slower", 10)
+
+
+def test_ab_has_one_engine_up_at_a_time(bench):
+    alone = "for p in $(cat engine.pid); do kill -0 $p && touch overlap; done"
+    a = bench.scripted_config("a", {"gap_ms": 4}, before=alone)
+    b = bench.scripted_config("b", {"gap_ms": 2}, before=alone)
+    run = bench.json("ab", a, b, *SHORT, "--precision", 20)
+    assert run["results"][0]["verdict"] == "b"
+    assert len(bench.engine_pids()) >= 16
+    assert not (bench.folder / "overlap").exists()
+    assert not any(map(alive, bench.engine_pids()))
+
+
+def test_ab_out_of_time_before_it_has_an_interval_passes_no_gate(bench, sim):
+    urls = sim(gap_ms=10).url, sim(gap_ms=20).url
+    run = bench.json("ab", *urls, *SHORT, "--max-time", 2, "--fail-if-slower", 5, status=1)
+    assert run["status"] == "invalid"
+
+
+def test_quality_gives_the_figures_of_llama_perplexity_and_reuses_its_baseline(bench, model):
+    full = bench.config("full", model=model)
+    small = bench.config("small", model=model, settings={"kv_type_k": "q4_0"})
+    first, second = bench.json("quality", small, full, "--chunks", 2)
+    assert [run["launch"]["config"] for run in (first, second)] == ["full", "small"]
+    text = bench.lab / "runs" / first["id"] / "private/text.txt"
+    own = subprocess.run(
+        ["llama-perplexity", "-m", model, "-f", text, "-c", "512", "--chunks", "2"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    perplexity = float(re.search(r"PPL = (\S+)", own.stdout + own.stderr)[1])
+    assert first["results"][0]["perplexity"] == pytest.approx(perplexity, rel=1e-3)
+    assert second["results"][0]["kl_divergence"] > 0
+    assert 0 < second["results"][0]["top_token_percent"] <= 100
+    (again,) = bench.json("quality", small, full, "--chunks", 2)
+    assert again["results"] == second["results"]
+    for shown in published(bench, second):
+        assert "KL divergence" in shown
+
+
+def test_quality_refuses_what_it_cannot_compare(bench, model, sim):
+    assert "takes GGUF files" in bench.refusal("quality", sim().url)
+    other = bench.folder / "other.gguf"
+    other.write_bytes(model.read_bytes().replace(b"<|im_end|>", b"<|my_end|>"))
+    assert "different vocabularies" in bench.refusal("quality", model, other)
+    assert "too short" in bench.refusal("quality", model, "--text", bench.write("short.txt", "Hello."))
+    assert bench.runs() == []
+
+
+def scripted_engine(bench, model):
+    """A llama-server whose thread count decides its speed, and how it fails."""
+    program = bench.write(
+        "llama-server",
+        f"""#!/bin/sh
+case "$*" in *--help* | *--version* | *--list-devices*) exec llama-server "$@";; esac
+while [ $# -gt 0 ]; do
+  case $1 in --port) port=$2;; -t | --threads) threads=$2;; esac
+  shift
+done
+echo $threads >> tried
+case $threads in
+  1) script='"gap_ms": 4';;
+  2) script='"gap_ms": 2';;
+  3) script='"gap_ms": 12';;
+  4) echo 'cudaMalloc failed: out of memory'; exit 1;;
+  5) script='"gap_ms": 1, "word": "@@@@"';;
+esac
+exec {BINARY} simulate "{{\\"ttft_ms\\": 5, $script}}" --port $port
+""",
+        executable=True,
+    )
+    return bench.config(model=model, binary=program, settings={"threads": 1})
+
+
+def test_tune_drops_losers_survives_bad_settings_and_writes_a_confirmed_winner(bench, model):
+    config = scripted_engine(bench, model)
+    run = bench.json("tune", config, "--set", "threads=1,2,3,4,5", *SHORT, "--max-time", 20)
+    assert {row["name"]: row["outcome"] for row in run["results"]} == {
+        "start": "measured",
+        "threads=2": "measured",
+        "threads=3": "dropped",
+        "threads=4": "out_of_memory",
+        "threads=5": "damaged",
+    }
+    assert run["findings"]["winner"] == {"threads": 2}
+    assert check(run, "confirmed")["result"] == "pass"
+    assert bench.chat("config-tuned.toml", *SHORT)["launch"]["settings"]["threads"] == 2
+    for text in published(bench, run):
+        assert "threads=2" in text
+    assert "exists already" in bench.refusal("tune", config, "--set", "threads=1,2")
+
+
+def test_tune_resumes_without_repeating_a_trial(bench, model):
+    args = ("tune", scripted_engine(bench, model), "--set", "threads=1,2,3", *SHORT, "--no-confirm")
+    assert check(bench.json(*args, "--max-time", 0.1), "search")["result"] == "warn"
+    assert bench.json(*args)["findings"]["winner"] == {"threads": 2}
+    assert (bench.folder / "tried").read_text().split() == ["1", "2", "3"]
+
+
+def test_tune_refuses_a_space_that_is_empty_or_mistyped(bench, model):
+    config = bench.config(model=model, settings={"threads": 1})
+    assert "search space is empty" in bench.refusal("tune", config, "--set", "threads=1")
+    assert "treads" in bench.refusal("tune", config, "--set", "treads=1,2")
+    assert bench.runs() == []
+
+
+def test_pick_names_a_tie_and_the_run_that_settles_it(bench):
+    assert "no run" in bench.refusal("pick")
+    for name, speed in (("a", 500), ("b", 495), ("slow", 125)):
+        run = bench.json("chat", bench.scripted_config(name, before=f"# {name}"), *SHORT)
+        # Exact speeds, so that the tie does not hang on this machine's load.
+        run["results"][0]["decode_tok_s"] = speed
+        write_run(bench, run | {"departures": []})
+    choice = bench.json("pick", "--min-speed", 200)
+    assert (choice["config"]["name"], choice["tied_with"], list(choice["ruled_out"])) == ("a", ["b"], ["slow"])
+    assert choice["why"].startswith("fastest; quality not measured")
+    assert choice["settle_by"] == "tokdyno ab a b"
+    assert "a.sh" in bench.run("pick", "--for", "speed").stdout
+    assert bench.json("pick", "--min-speed", 900, status=1)["config"] is None
+    assert bench.json("pick", "--for", "efficiency", status=1)["config"] is None
+
+
+def test_pick_parts_tied_scores_of_one_model_by_kl_divergence(bench):
+    def launch(name):
+        return {"config": name, "files": {"model": name}}
+
+    for name in ("q4", "q8"):
+        scored_run(bench, name, "A", launch=launch(name), server={"model": "one"})
+    assert bench.json("pick")["settle_by"].startswith("tokdyno quality ")
+    for number, (name, divergence) in enumerate((("q4", 0.2), ("q8", 0.004))):
+        row = {"name": "quality", "kl_divergence": divergence, "kl_divergence_se": 0.001}
+        run = {"id": f"20270103-{number:09}-abcdef", "kind": "quality", "results": [row], "launch": launch(name)}
+        write_run(bench, run | {"config_hash": name, "machine": "m", "settings": {"baseline": launch("f16")}})
+    choice = bench.json("pick")
+    assert (choice["config"]["name"], choice["tied_with"]) == ("q8", [])
+    assert "least KL divergence" in choice["why"]
