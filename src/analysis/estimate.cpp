@@ -43,8 +43,8 @@ std::string range_name(std::string_view formula, const GpuSpec& gpu, const Model
 
 Estimate estimate(const GpuSpec& gpu, std::int64_t cards, const ModelShape& model, std::int64_t context) {
   static const auto constants = decode<Constants>(parse_json(embedded::calibration_json, "calibration.json"));
-  if (!(model.size_gib > 0 && model.params_b > 0 && model.active_params_b > 0 && model.params_b < 1e5))
-    refuse("the size and the parameters must be above zero, and in GiB and billions");
+  const bool sound = model.size_gib > 0 && model.params_b > 0 && model.active_params_b > 0 && model.params_b < 1e5;
+  if (!sound) refuse("the size and the parameters must be above zero, and in GiB and billions");
   if (model.active_params_b > model.params_b)
     refuse("a model cannot have more active parameters than it has parameters");
   const double bits = 8 * model.size_gib * kBytesInGiB / (model.params_b * 1e9);

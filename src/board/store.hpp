@@ -6,7 +6,7 @@
 
 namespace tokdyno {
 
-inline constexpr std::int64_t kLinkSeconds = 24 * 3600;
+inline constexpr std::int64_t kLinkSeconds = std::int64_t{24} * 3600;
 
 struct SubmitLink {
   std::string test;  // empty lets the agent pick

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "analysis/gpu_specs.hpp"
+#include "analysis/stats.hpp"
 #include "base/pattern.hpp"
 #include "record/redact.hpp"
 

@@ -14,7 +14,7 @@ std::vector<const Entry*> on_one_machine(const std::vector<Entry>& entries, cons
   std::map<std::string, std::vector<const Entry*>> machines;
   for (const Entry& entry : entries) machines[entry.machine.value_or("remote")].push_back(&entry);
   if (named.empty() && machines.size() == 1) return machines.begin()->second;
-  Sensors sensors = find_sensors();
+  const Sensors sensors = find_sensors();
   const std::string wanted = named.empty() ? machine_hash(take_snapshot(sensors, read_user_settings().label)) : named;
   Strings known;
   for (const auto& [hash, own] : machines) {

@@ -8,7 +8,7 @@ namespace tokdyno {
 namespace {
 
 // For set-up, a reference solution or grading. Each has limits of its own, which a hung engine would never reach.
-constexpr Nanos kHarnessLimit = 4 * 3600 * kSecond;
+constexpr Nanos kHarnessLimit = kSecond * 4 * 3600;
 constexpr int kRefusalsInARow = 12;
 
 class Harness {
