@@ -180,7 +180,7 @@ def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
     assert all(result["ok"] for result in bench.json("verify"))
     assert "Write a config for each model" in bench.refusal("chat", configs[2], "--model", "other")
 
-    log = (bench.lab / "runs" / runs[1]["id"] / "private/llama-bench.log").read_text()
+    log = (bench.lab / "runs" / runs[1]["id"] / "private/llama-bench.json").read_text()
     theirs = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
     assert (theirs[0]["type_k"], theirs[0]["n_ubatch"], int(theirs[0]["flash_attn"])) == ("q8_0", 256, 1)
     for ours, row in zip(runs[1]["results"], theirs, strict=True):
