@@ -54,7 +54,7 @@ void derive_tune(Run& run, const Raw& raw) {
       : verdict == "a" ? Check{"confirmed", Verdict::warn,
                                fmt::format("In run {} the start beat the winner, so no config was written.", by)}
       : by.empty()     ? Check{"confirmed", Verdict::warn,
-                           "The winner was not set against the start, which did not run or had no time left."}
+                           "The winner is unconfirmed: there was no valid A/B run against the start."}
                        : Check{"confirmed", Verdict::warn,
                            fmt::format("In run {} the winner and the start were too close to call.", by)});
 }

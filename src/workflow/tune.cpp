@@ -113,8 +113,17 @@ class Search {
     if (!reference_ && saved.trial.outcome == TrialOutcome::measured) reference_ = std::move(saved);
   }
 
+  // A quantised V cache needs flash attention.
+  [[nodiscard]] bool can_work(const json::object& settings) const {
+    json::object all = pinned_;
+    merge(all, settings);
+    return at(all, "flash_attention") != false ||
+           !(contains(text_at(all, "kv_type_v"), "q") || contains(text_at(all, "kv_type"), "q"));
+  }
+
   // Makes a trial unless these settings have had that many, or have failed.
   void visit(const json::object& settings, int times) {
+    if (!settings.empty() && !can_work(settings)) return;
     const std::string name = describe_changes(settings);
     const std::vector<TuneRow> rows = rank_trials(trials);
     const auto known = std::ranges::find(rows, name, &TuneRow::name);

@@ -31,6 +31,18 @@ def test_ab_finds_the_faster_server_in_balanced_blocks_and_gates_on_it(bench, si
     bench.run("ab", slow.url, fast.url, *SHORT, "--precision", 10, "--fail-if-slower", 10)
 
 
+def test_ab_warms_the_card_and_compares_energy(bench, sim, gpus):
+    gpus.add(counter_w=200, power_mw=200_000)
+    run = bench.json("ab", sim(gap_ms=20).url, sim(gap_ms=10).url, *SHORT, "--precision", 20, "--max-time", 20)
+    energy = run["results"][-1]
+    assert (energy["name"], energy["verdict"]) == ("tokens_per_joule", "b")
+    assert energy["a"] == pytest.approx(32 / (200 * 0.625), rel=0.1)
+    assert energy["b"] == pytest.approx(32 / (200 * 0.315), rel=0.1)
+    # A quarter of the time is too short to see a steady temperature.
+    assert check(run, "steady_heat")["result"] == "warn"
+    assert {request["row"] for request in bench.requests(run) if request["round"] < 8}.isdisjoint("ab")
+
+
 def test_ab_has_one_engine_up_at_a_time(bench):
     alone = "for p in $(cat engine.pid); do kill -0 $p && touch overlap; done"
     a = bench.scripted_config("a", {"gap_ms": 4}, before=alone)
@@ -120,6 +132,22 @@ def test_tune_drops_losers_survives_bad_settings_and_writes_a_confirmed_winner(b
     for text in published(bench, run):
         assert "threads=2" in text
     assert "exists already" in bench.refusal("tune", config, "--set", "threads=1,2")
+
+
+def test_tune_has_a_usual_space_that_starts_with_what_fits(bench, model, gpus):
+    gpus.add(busy=0)
+    run = bench.json("tune", scripted_engine(bench, model), *SHORT, "--context", 1024, "--no-confirm")
+    searched = [list(choices[0]) for choices in run["settings"]["space"]]
+    assert searched == [["gpu_layers"], ["flash_attention"], ["kv_type_k", "kv_type_v"]]
+    for row in run["results"]:
+        # The engine is a CPU build, so a count of GPU layers cannot be what it claims.
+        assert row["outcome"] == ("failed" if "gpu_layers" in row["settings"] else "measured")
+
+
+def test_tune_skips_a_quantised_v_cache_without_flash_attention(bench, model):
+    lists = ("--set", "flash_attention=off", "--set", "kv_type=f16,q8_0")
+    run = bench.json("tune", scripted_engine(bench, model), *lists, *SHORT, "--grid", "--no-confirm")
+    assert {row["name"] for row in run["results"]} == {"start", "flash_attention=false"}
 
 
 def test_tune_resumes_without_repeating_a_trial(bench, model):
