@@ -150,6 +150,25 @@ def test_tune_skips_a_quantised_v_cache_without_flash_attention(bench, model):
     assert {row["name"] for row in run["results"]} == {"start", "flash_attention=false"}
 
 
+def test_tune_for_prompt_speed_on_llama_server(bench, model):
+    config = bench.config(model=model, settings={"threads": 1})
+    flags = ("--for", "prompt", "--prompt-tokens", 200, "--set", "micro_batch=1,512", "--no-confirm")
+    run = bench.json("tune", config, *flags, *SHORT, "--extra-body", '{"ignore_eos": true}')
+    assert [(row["name"], row["outcome"]) for row in run["results"]] == [
+        ("start", "measured"),
+        ("micro_batch=1", "dropped"),
+    ]
+
+
+def test_tune_for_efficiency(bench, model, gpus):
+    args = ("tune", scripted_engine(bench, model), "--for", "efficiency", "--set", "threads=1,2", "--no-confirm")
+    assert "needs a GPU" in bench.refusal(*args)
+    gpus.add(counter_w=200, power_mw=200_000)
+    run = bench.json(*args, "--max-tokens", 128)
+    assert run["findings"]["winner"] == {"threads": 2}
+    assert run["results"][0]["value"] == pytest.approx(500 / 200, rel=0.15)
+
+
 def test_tune_resumes_without_repeating_a_trial(bench, model):
     args = ("tune", scripted_engine(bench, model), "--set", "threads=1,2,3", *SHORT, "--no-confirm")
     assert check(bench.json(*args, "--max-time", 0.1), "search")["result"] == "warn"
@@ -178,6 +197,7 @@ def test_pick_names_a_tie_and_the_run_that_settles_it(bench):
     assert "a.sh" in bench.run("pick", "--for", "speed").stdout
     assert bench.json("pick", "--min-speed", 900, status=1)["config"] is None
     assert bench.json("pick", "--for", "efficiency", status=1)["config"] is None
+    assert "was not measured" in bench.json("pick", "--max-power", 300, status=1)["ruled_out"]["a"]
 
 
 def test_pick_parts_tied_scores_of_one_model_by_kl_divergence(bench):
