@@ -27,8 +27,9 @@ std::string verdict_text(const json::value& row) {
 
 std::string with_error(const json::value& row, const std::string& key, int digits) {
   const Figure value = number_at(row, key);
-  return value ? fmt::format("{0:.{2}f} ± {1:.{2}f}", *value, number_at(row, key + "_se").value_or(0), digits)
-               : std::string(kUnknownCell);
+  const Figure error = number_at(row, key + "_se");
+  if (value && !error) return fmt::format("{:.{}f}", *value, digits);
+  return value ? fmt::format("{0:.{2}f} ± {1:.{2}f}", *value, *error, digits) : std::string(kUnknownCell);
 }
 
 }  // namespace

@@ -82,6 +82,12 @@ def test_quality_gives_the_figures_of_llama_perplexity_and_reuses_its_baseline(b
         assert "KL divergence" in shown
 
 
+def test_an_unknown_error_is_not_shown_as_zero(bench):
+    row = {"name": "quality", "perplexity": 12.5, "perplexity_se": None}
+    write_run(bench, {"id": "20270103-000000000-abcdef", "kind": "quality", "results": [row]})
+    assert re.search(r"12\.500$", bench.run("show").stdout, re.MULTILINE)
+
+
 def test_quality_refuses_what_it_cannot_compare(bench, model, sim):
     assert "takes GGUF files" in bench.refusal("quality", sim().url)
     other = bench.folder / "other.gguf"
