@@ -3,6 +3,10 @@
 import json
 import os
 import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +21,20 @@ def tokdyno(*args: str) -> Json:
     if done.returncode != 0:
         raise SystemExit(f"tokdyno {' '.join(args)} exited with {done.returncode}:\n{done.stderr}")
     return json.loads(done.stdout)
+
+
+@contextmanager
+def serving(*args: str) -> Iterator[str]:
+    """Runs a command whose first line is its URL."""
+    with tempfile.NamedTemporaryFile("r") as log, open(log.name, "w") as out:
+        child = subprocess.Popen([BINARY, *args], stdout=out, stderr=subprocess.DEVNULL)
+        try:
+            while not (line := log.readline()) and child.poll() is None:
+                time.sleep(0.01)
+            yield line.strip()
+        finally:
+            child.terminate()
+            child.wait()
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

@@ -9,34 +9,17 @@ import os
 import pickle
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 import urllib.parse
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from common import BINARY, Json, print_table, tokdyno
+from common import Json, print_table, serving, tokdyno
 
 TIER_HOURS = 15
 PROGRAM = "```python\nimport sys\nprint(len(sys.stdin.read().split()))\n```\n\\boxed{1}\nAnswer: A"
-
-
-@contextmanager
-def serving(*args: str) -> Iterator[str]:
-    """Runs a command whose first line is its URL."""
-    with tempfile.NamedTemporaryFile("r") as log, open(log.name, "w") as out:
-        child = subprocess.Popen([BINARY, *args], stdout=out, stderr=subprocess.DEVNULL)
-        try:
-            while not (line := log.readline()) and child.poll() is None:
-                time.sleep(0.01)
-            yield line.strip()
-        finally:
-            child.terminate()
-            child.wait()
 
 
 def request_ms(base: str, words: int, task: str) -> float:
