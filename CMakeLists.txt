@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tokdyno VERSION 0.1.0 LANGUAGES CXX)
+project(tokdyno VERSION 0.1.0 DESCRIPTION "A benchmark lab for local LLMs" LANGUAGES CXX)
 
 option(TOKDYNO_TESTS "Build the tests and benchmarks" OFF)
 option(TOKDYNO_STATIC "Link everything but glibc in, so that the binary can be copied to another machine" ON)
@@ -14,7 +14,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # With relative paths, another checkout or build folder reuses the objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} ${CCACHE})
 endif()
 
 set(Boost_USE_STATIC_LIBS ${TOKDYNO_STATIC})
@@ -43,7 +44,7 @@ if(TOKDYNO_SANITIZE)
   add_compile_options(-fsanitize=${TOKDYNO_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TOKDYNO_SANITIZE})
 elseif(TOKDYNO_STATIC)
-  add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,-z,pack-relative-relocs)
+  add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections)
 endif()
 
 # Each folder is one translation unit, which parses Boost once for all its files.
@@ -81,7 +82,8 @@ embed_folder(site web/pages ${web_assets})
 add_executable(tokdyno)
 add_folder(tokdyno src/cli)
 target_link_libraries(tokdyno PRIVATE workflow CLI11::CLI11)
-install(TARGETS tokdyno)
+embed_folder(tokdyno data/completions)
+include(cmake/install.cmake)
 
 if(TOKDYNO_TESTS)
   add_subdirectory(tests)

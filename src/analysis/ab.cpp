@@ -133,7 +133,7 @@ std::optional<AbRatio> ab_ratio_so_far(const Raw& raw, std::string_view metric) 
 }
 
 void derive_ab(Run& run, const Raw& raw) {
-  if (list_at(at(run.settings, "sides"), "").size() != 2) refuse("the run does not have two sides");
+  if (list_at(run.settings, "sides").size() != 2) refuse("the run does not have two sides");
   const std::array traces{Traces(run, raw, windows_of(requests_of(raw, "a"))),
                           Traces(run, raw, windows_of(requests_of(raw, "b")))};
   const bool both_here =
@@ -154,18 +154,14 @@ void derive_ab(Run& run, const Raw& raw) {
                                        : "no block was completed";
       continue;
     }
-    run.results.push_back({{"name", metric},
-                           {"a", encode(mean_of(paired.sides[0]))},
-                           {"b", encode(mean_of(paired.sides[1]))},
-                           {"ratio", encode(*ratio)},
-                           {"verdict", ratio->verdict(metric != "ttft_ms")},
-                           {"blocks", paired.log_ratios.size()}});
+    run.results.push_back(encode(AbRow{std::string(metric), mean_of(paired.sides[0]), mean_of(paired.sides[1]), *ratio,
+                                       ratio->verdict(metric != "ttft_ms"), std::ssize(paired.log_ratios)}));
   }
   for (const std::size_t side : {0U, 1U}) check_side(run, raw, side, traces.at(side));
   if (run.throttled == true) run.tags.emplace_back("throttled");
 
   const auto lead = ab_ratio_so_far(raw, text_at(run.settings, "stop_by"));
-  const double precision = number_at(at(run.settings, "precision"), "").value_or(0);
+  const double precision = number_at(run.settings, "precision").value_or(0);
   run.checks.push_back(
       !lead || !lead->low
           ? Check{"precision", Verdict::fail,

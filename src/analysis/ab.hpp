@@ -24,6 +24,16 @@ struct AbRatio {
 };
 BOOST_DESCRIBE_STRUCT(AbRatio, (), (estimate, low, high))
 
+struct AbRow {
+  std::string name;  // the metric
+  Figure a;
+  Figure b;
+  AbRatio ratio;
+  std::string verdict;
+  std::int64_t blocks = 0;
+};
+BOOST_DESCRIBE_STRUCT(AbRow, (), (name, a, b, ratio, verdict, blocks))
+
 // B ÷ A, from the logarithm of that ratio in each block.
 std::optional<AbRatio> ratio_of_blocks(const Values& log_ratios);
 

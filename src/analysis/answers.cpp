@@ -73,8 +73,7 @@ std::string stated_answer(std::string_view answer) {
   });
   const std::string_view stated = line ? *line : trim(answer);
   const std::string_view result = last_boxed(stated).value_or(stated);
-  std::string plain =
-      text.replace(std::string(result.substr(result.size() - std::min(result.size(), kLongestResult))), "$1");
+  std::string plain = text.replace(std::string(tail_of(result, kLongestResult)), "$1");
   constexpr std::string_view kEmphasis = " \t\r\n\v\f*_`";
   plain.erase(plain.find_last_not_of(kEmphasis) + 1);
   if (plain.ends_with('.')) plain.pop_back();

@@ -1,5 +1,6 @@
 #include "analysis/compare.hpp"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <set>
 

@@ -9,8 +9,9 @@
 #include "analysis/imports.hpp"
 #include "analysis/latency.hpp"
 #include "analysis/load.hpp"
+#include "analysis/quality.hpp"
 #include "analysis/rig.hpp"
-#include "analysis/trials.hpp"
+#include "analysis/tune.hpp"
 
 namespace tokdyno {
 namespace {
@@ -42,7 +43,7 @@ void derive(Run& run, const Raw& raw) {
 
   if (run.abandoned_for) run.checks.insert(run.checks.begin(), {"completed", Verdict::fail, *run.abandoned_for});
   if (!run.departures.empty()) run.tags.emplace_back("non-standard");
-  const bool failed = std::ranges::count(run.checks, Verdict::fail, &Check::result) > 0;
+  const bool failed = first_failure(run) != nullptr;
   run.status = run.interrupted_by ? Status::interrupted : failed ? Status::invalid : Status::valid;
 }
 

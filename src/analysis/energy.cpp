@@ -11,6 +11,8 @@ using Trace = Traces::Trace;
 // Sensors refresh about every 100 ms, so less than this holds too few readings to mean anything.
 constexpr Nanos kShortestWindow = 500 * kMillisecond;
 constexpr Nanos kLongestSampleGap = 2 * kSecond;
+// Several times the longest wait between two readings of a counter.
+constexpr Nanos kMargin = 30 * kSecond;
 constexpr std::int64_t kBusyPercent = 50;
 
 // Sums `part(from, to, start, end)` over each stretch [start, end] of the windows that lies between two points.
@@ -30,6 +32,14 @@ Figure sum_over(const Curve& curve, const Windows& windows, Part part) {
     }
   }
   return total;
+}
+
+// A run may have a thousand rows and a million samples, so each row reads only its own.
+Trace around(const Trace& trace, const Windows& windows) {
+  const auto time = [](const SensorSample* sample) { return sample->at_ns; };
+  const auto first = std::ranges::lower_bound(trace.samples, windows.front().start - kMargin, {}, time);
+  return {trace.info,
+          {first, std::ranges::upper_bound(first, trace.samples.end(), windows.back().end + kMargin, {}, time)}};
 }
 
 Curve curve_of(const Trace& trace, Count SensorSample::* field, double unit) {
@@ -97,7 +107,8 @@ std::optional<Energy> energy_of(const std::vector<Trace>& traces, const Windows&
                 .method = "counter",
                 .integrated_j = 0,
                 .busy_mean_w = 0};
-  for (const Trace& trace : traces) {
+  for (const Trace& whole : traces) {
+    const Trace trace = around(whole, windows);
     const Curve watts = curve_of(trace, &SensorSample::power_mw, 1e-3);
     const Figure integrated = integrate(watts, windows, kLongestSampleGap);
     const Figure busy_mean = busy_mean_watts(trace, windows);

@@ -10,7 +10,7 @@
 namespace tokdyno {
 namespace {
 
-Figure in_gib(const Count& bytes) { return divide(bytes, 1024 * kMiB); }
+Figure in_gib(const Count& bytes) { return divide(bytes, kGiB); }
 
 Values row_values(const RunList& pool, std::string_view row, const std::string& path) {
   return collect(pool, [&](const Run* run) {

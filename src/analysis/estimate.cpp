@@ -2,12 +2,12 @@
 
 #include <cmath>
 
+#include "base/files.hpp"
 #include "embedded.hpp"
 
 namespace tokdyno {
 namespace {
 
-constexpr double kBytesInGiB = 1 << 30;
 // The runtime and the compute buffers, at llama.cpp's default batch with flash attention.
 constexpr double kOverheadGibEachCard = 0.7;
 
@@ -17,7 +17,7 @@ constexpr double kOverheadGibEachCard = 0.7;
 double decode_formula(const Constants& constants, const GpuSpec& gpu, std::int64_t cards, const ModelShape& model) {
   const auto own = [&](const char* name) { return constants.at(gpu.family + "." + name); };
   const bool moe = model.is_moe();
-  const double active_gb = model.size_gib * kBytesInGiB / 1e9 * model.active_params_b / model.params_b;
+  const double active_gb = model.size_gib * kGiB / 1e9 * model.active_params_b / model.params_b;
   // The weights that every token uses are kept at more bits than the experts.
   const double reading_ms =
       1000 * active_gb * (moe ? constants.at("moe_bytes") : 1) / (own("efficiency") * gpu.bandwidth_gb_s);
@@ -47,7 +47,7 @@ Estimate estimate(const GpuSpec& gpu, std::int64_t cards, const ModelShape& mode
   if (!sound) refuse("the size and the parameters must be above zero, and in GiB and billions");
   if (model.active_params_b > model.params_b)
     refuse("a model cannot have more active parameters than it has parameters");
-  const double bits = 8 * model.size_gib * kBytesInGiB / (model.params_b * 1e9);
+  const double bits = 8 * model.size_gib * kGiB / (model.params_b * 1e9);
   if (bits < 0.9 || bits > 40)
     refuse("{:g} GiB for {:g} billion parameters is {:.2g} bits each, which no model has. Check the units.",
            model.size_gib, model.params_b, bits);
@@ -64,7 +64,7 @@ Estimate estimate(const GpuSpec& gpu, std::int64_t cards, const ModelShape& mode
 
   // With grouped-query attention, an 8B model takes about 128 KiB a token and a 70B one 320.
   const double typical_kv = 131072 * std::pow(model.active_params_b / 8, 0.42);
-  result.kv_cache_gib = model.kv_bytes_per_token.value_or(typical_kv) * static_cast<double>(context) / kBytesInGiB;
+  result.kv_cache_gib = model.kv_bytes_per_token.value_or(typical_kv) * static_cast<double>(context) / kGiB;
   result.overhead_gib = kOverheadGibEachCard * static_cast<double>(cards);
   result.needed_gib = model.size_gib + result.kv_cache_gib + result.overhead_gib;
   if (!gpu.memory_gib) return result;

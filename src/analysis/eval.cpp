@@ -131,7 +131,7 @@ void check_attempts(Run& run, const Raw& raw) {
   warn(
       "cache_counts", [](const TaskRecord& task) { return task.steps.size() > 1 && !task.steps.back().cached_tokens; },
       "the server did not say how much of a prompt it had cached, so each prompt was charged in full.");
-  const Count context = integer_at(at(run.settings, "context"), "");
+  const Count context = integer_at(run.settings, "context");
   const auto filled = [&](const TaskRecord& task) {
     const MeteredStep last = task.steps.empty() ? MeteredStep{.finished = true} : task.steps.back();
     // Engines keep a token or two of the context for themselves.

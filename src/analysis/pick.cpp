@@ -85,9 +85,7 @@ std::vector<Score> divergences(const std::vector<Run>& runs, const EntryList& ca
 }
 
 void pick_by_score(Pick& result, EntryList ranked, const std::vector<Run>& runs, std::string_view key) {
-  const auto total = [&](const Entry* entry) -> Score {
-    return *(key == "quick_score" ? entry->scores->quick_score : entry->scores->coding_work_score);
-  };
+  const auto total = [&](const Entry* entry) -> Score { return *entry->scores->total(key); };
   const Entry* leader = result.entry = ranked.front();
   result.why = fmt::format("the best {}, {:.1f} ± {:.1f}", lower(measure_named(key).label), total(leader).score,
                            total(leader).se);

@@ -1,28 +1,25 @@
+#include "analysis/quality.hpp"
 #include "analysis/conditions.hpp"
-#include "analysis/trials.hpp"
 #include "base/pattern.hpp"
 
 namespace tokdyno {
 
 void derive_quality(Run& run, const Raw& raw) {
-  // Not its ratio of perplexities: that takes the baseline's from the saved predictions, which are clipped.
-  constexpr std::array kStatistics{std::pair{"perplexity", R"(Final estimate: PPL =|Mean PPL\(Q\) +:)"},
-                                   std::pair{"kl_divergence", "Mean +KLD:"},
-                                   std::pair{"top_token_percent", "Same top p:"}};
-  json::object row{{"name", "quality"}};
-  for (const auto& [name, label] : kStatistics) {
+  QualityRow row;
+  const auto read = [&](const char* label, Figure& value, Figure& error) {
     const Pattern pattern(fmt::format(R"((?:{}) *(\S+) +(?:±|\+/-) +(\S+))", label));
-    row[name] = row[std::string(name) + "_se"] = nullptr;
     for (const PrintedLine& line : raw.printed) {
-      if (const auto found = pattern.find(line.text)) {
-        row[name] = encode(to_number((*found)[1]));
-        row[std::string(name) + "_se"] = encode(to_number((*found)[2]));
-      }
+      if (const auto found = pattern.find(line.text))
+        std::tie(value, error) = std::pair(to_number((*found)[1]), to_number((*found)[2]));
     }
-  }
+  };
+  // Not its ratio of perplexities: that takes the baseline's from the saved predictions, which are clipped.
+  read(R"(Final estimate: PPL =|Mean PPL\(Q\) +:)", row.perplexity, row.perplexity_se);
+  read("Mean +KLD:", row.kl_divergence, row.kl_divergence_se);
+  read("Same top p:", row.top_token_percent, row.top_token_percent_se);
   const bool compared = at(run.settings, "baseline").is_object();
-  const bool sound = row["perplexity"].is_number() && (!compared || row["kl_divergence"].is_number());
-  run.results = {row};
+  const bool sound = row.perplexity && (!compared || row.kl_divergence);
+  run.results.push_back(encode(row));
   run.checks = {sound ? Check{"figures", Verdict::pass, "llama-perplexity gave every figure."}
                       : Check{"figures", Verdict::fail,
                               "llama-perplexity gave no finite figure. The model or a setting may be broken: see "

@@ -52,9 +52,4 @@ Count prompt_time(const Request& request);
 // Null where the server does not say how much was cached.
 Count uncached_tokens(const Request& request);
 
-// The fewest tokens that any tokenizer makes of the text.
-std::int64_t least_tokens(std::string_view text);
-// Whether the text is a loop, or soup.
-bool is_degenerate(std::string_view text);
-
 }  // namespace tokdyno

@@ -14,7 +14,7 @@ namespace {
 json::value rounded(const Figure& value, double scale = 100) {
   return value ? json::value(std::round(*value * scale) / scale) : json::value();
 }
-json::value as_gb(const Count& bytes) { return rounded(divide(bytes, 1024 * kMiB)); }
+json::value as_gb(const Count& bytes) { return rounded(divide(bytes, kGiB)); }
 
 // The rates that `ollama run --verbose` prints.
 Windows derive_ollama_rig(Run& run, const Raw& raw, const RigTest& test) {
@@ -41,8 +41,8 @@ Windows derive_ollama_rig(Run& run, const Raw& raw, const RigTest& test) {
 }
 
 Figure idle_watts(const Run& run, const Traces& traces) {
-  const Count from = integer_at(at(run.settings, "idle_from_ns"), "");
-  const Count to = integer_at(at(run.settings, "idle_to_ns"), "");
+  const Count from = integer_at(run.settings, "idle_from_ns");
+  const Count to = integer_at(run.settings, "idle_to_ns");
   const auto energy = from && to ? energy_of(traces.gpus_in_use(), {{*from, *to}}) : std::nullopt;
   return energy ? divide(energy->joules, energy->seconds) : std::nullopt;
 }
@@ -120,17 +120,16 @@ void put_at(json::object& root, std::string_view path, json::value value) {
 }
 
 void derive_joules(json::object& result) {
-  const Figure watts = number_at(at(result, "telemetry.power_w.avg"), "");
+  const Figure watts = number_at(result, "telemetry.power_w.avg");
   put_at(result, "derived.joules_per_token",
-         encode(divide(watts > 0 ? watts : std::nullopt, number_at(at(result, "test.decode_tps"), ""))));
+         encode(divide(watts > 0 ? watts : std::nullopt, number_at(result, "test.decode_tps"))));
 }
 
 void derive_rig(Run& run, const Raw& raw) {
   const auto test = decode<RigTest>(at(run.settings, "test"));
   const Windows timed =
       run.server.engine == "ollama" ? derive_ollama_rig(run, raw, test) : derive_bench_tests(run, raw);
-  const bool sound =
-      !run.abandoned_for && !run.interrupted_by && std::ranges::count(run.checks, Verdict::fail, &Check::result) == 0;
+  const bool sound = !run.abandoned_for && !run.interrupted_by && first_failure(run) == nullptr;
   run.findings["result"] =
       sound && run.hardware && run.launch ? json::value(rig_result(run, test, Traces(run, raw, timed))) : json::value();
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
 #include "analysis/rig.hpp"
 #include "base/pattern.hpp"
 #include "embedded.hpp"

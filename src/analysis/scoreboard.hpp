@@ -23,6 +23,10 @@ struct Scorecard {
   MaybeText bfcl_mode;
   std::map<std::string, CardRow> benchmarks;
 
+  // By its key among kMeasures.
+  [[nodiscard]] const std::optional<Total>& total(std::string_view key) const {
+    return key == "quick_score" ? quick_score : coding_work_score;
+  }
   // Runs come oldest first. A throttled result never replaces one that was not.
   void add(const Run& run, bool standard_only);
   [[nodiscard]] BenchmarkScores task_scores() const;

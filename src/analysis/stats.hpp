@@ -43,6 +43,11 @@ Figure divide(const Top& top, const Bottom& bottom) {
   return dividend && divisor && *divisor > 0 ? Figure(*dividend / *divisor) : std::nullopt;
 }
 
+// The total stays null until some value is known.
+inline void add_to(Count& total, const Count& value) {
+  if (value) total = total.value_or(0) + *value;
+}
+
 // Tokens, or characters, a second.
 inline Figure per_second(const Count& amount, const Count& time) {
   return time ? divide(amount, to_seconds(*time)) : std::nullopt;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/trials.hpp"
+#include "analysis/tune.hpp"
 
 namespace tokdyno {
 

@@ -37,6 +37,11 @@ void write_all(const Descriptor& descriptor, std::string_view bytes, const Path&
   }
 }
 
+Path draft_beside(const Path& file) {
+  if (file.has_parent_path()) make_folder(file.parent_path());
+  return file.string() + ".tmp-" + random_hex(8);
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -49,8 +54,9 @@ FileWriter::FileWriter(Path file, int mode)
 }
 
 void FileWriter::write(std::string_view bytes) {
+  if (buffer_.size() + bytes.size() > kBlock) flush();
+  if (bytes.size() > kBlock) return write_all(descriptor_, bytes, file_);
   buffer_ += bytes;
-  if (buffer_.size() >= kBlock) flush();
 }
 
 void FileWriter::flush() {
@@ -62,6 +68,15 @@ void FileWriter::finish(Sync sync) {
   flush();
   if (sync == Sync::yes && fsync(descriptor_.get()) != 0 && errno != EINVAL)
     refuse("cannot write {}: {}", file_.string(), last_error());
+}
+
+AtomicFile::AtomicFile(const Path& file, int mode) : file_(file), draft_(draft_beside(file)), writer_(draft_, mode) {}
+
+AtomicFile::~AtomicFile() { unlink(draft_.c_str()); }
+
+void AtomicFile::commit() {
+  writer_.finish();
+  if (rename(draft_.c_str(), file_.c_str()) != 0) refuse("cannot write {}: {}", file_.string(), last_error());
 }
 
 LineLog::LineLog(Path file)
@@ -110,6 +125,7 @@ std::string read_file(const Path& file, std::int64_t limit) {
   std::error_code not_regular;
   const auto size = static_cast<std::int64_t>(fs::file_size(file, not_regular));
   std::string bytes;
+  if (size > 0 && size <= limit) bytes.reserve(static_cast<std::size_t>(size));
   read_blocks(file, [&](std::string_view block) {
     bytes += block;
     if (std::max(size, std::ssize(bytes)) > limit) {
@@ -158,17 +174,9 @@ void write_file(const Path& file, std::string_view bytes, Sync sync) {
 }
 
 void write_atomically(const Path& file, std::string_view bytes, int mode) {
-  if (file.has_parent_path()) make_folder(file.parent_path());
-  const Path draft = file.string() + ".tmp-" + random_hex(8);
-  try {
-    FileWriter writer(draft, mode);
-    writer.write(bytes);
-    writer.finish();
-    if (rename(draft.c_str(), file.c_str()) != 0) refuse("cannot write {}: {}", file.string(), last_error());
-  } catch (const BadInput&) {
-    unlink(draft.c_str());
-    throw;
-  }
+  AtomicFile writer(file, mode);
+  writer.write(bytes);
+  writer.commit();
 }
 
 void make_folder(const Path& folder) {

@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 using Path = fs::path;
 
 inline constexpr std::int64_t kMiB = std::int64_t{1} << 20;
+inline constexpr std::int64_t kGiB = 1024 * kMiB;
 
 // Owns a file descriptor.
 class Descriptor {
@@ -52,6 +53,24 @@ class FileWriter {
   std::string buffer_;
 };
 
+// Replaces a file on commit(), so that readers see the old content or the new, never a part. Makes the folders it
+// needs.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const Path& file, int mode = 0666);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes) { writer_.write(bytes); }
+  void commit();
+
+ private:
+  Path file_;
+  Path draft_;
+  FileWriter writer_;
+};
+
 // Adds lines to a file, each on the disk before add() returns. A line that a crash left unfinished is dropped.
 class LineLog {
  public:
@@ -78,7 +97,6 @@ std::string read_text(const Path& file, std::int64_t limit);
 std::string read_utf8(const Path& file, std::int64_t limit);
 
 void write_file(const Path& file, std::string_view bytes, Sync sync = Sync::yes);
-// Readers see the old content or the new, never a part. Makes the folders it needs.
 void write_atomically(const Path& file, std::string_view bytes, int mode = 0666);
 // Waits for its turn. The lock lasts as long as the descriptor.
 Descriptor lock_file(const Path& file);

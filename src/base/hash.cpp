@@ -6,8 +6,9 @@
 #include <sys/stat.h>
 
 #include <array>
-#include <random>
 
+#include <fmt/ranges.h>
+#include <unistd.h>
 #include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
@@ -71,13 +72,9 @@ std::string file_sha256(const Path& file) {
 }
 
 std::string random_hex(std::size_t digits) {
-  thread_local std::mt19937_64 random = [] {
-    std::random_device device;
-    std::seed_seq seed{device(), device(), device(), device()};
-    return std::mt19937_64(seed);
-  }();
   std::string text(digits, '0');
-  for (char& digit : text) digit = "0123456789abcdef"[random() % 16];
+  if (getentropy(text.data(), digits) != 0) fail("the system gives no random bytes: {}", last_error());
+  for (char& digit : text) digit = "0123456789abcdef"[digit & 15];
   return text;
 }
 

@@ -41,6 +41,15 @@ Path home_folder() {
   return user != nullptr ? user->pw_dir : "/";
 }
 
+std::string expand_home(const std::string& path) {
+  return path.starts_with("~/") ? (home_folder() / path.substr(2)).string() : path;
+}
+
+Path hub_cache_of(const std::string& repository) {
+  const Path home = env("HF_HOME").value_or(home_folder() / ".cache/huggingface");
+  return Path(env("HF_HUB_CACHE").value_or(home / "hub")) / ("models--" + replace_all(repository, "/", "--"));
+}
+
 Path cache_folder() { return xdg_folder("XDG_CACHE_HOME", ".cache"); }
 Path config_folder() { return xdg_folder("XDG_CONFIG_HOME", ".config"); }
 Path data_folder() { return xdg_folder("XDG_DATA_HOME", ".local/share"); }

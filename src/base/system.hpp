@@ -18,6 +18,10 @@ std::optional<std::string> env(const std::string& name);
 Environment environment();
 
 Path home_folder();
+// "~/x" as a shell would read it.
+std::string expand_home(const std::string& path);
+// Where Hugging Face's own tools keep their downloads of a model.
+Path hub_cache_of(const std::string& repository);
 // tokdyno's own folders, by the XDG rules.
 Path cache_folder();
 Path config_folder();

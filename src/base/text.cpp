@@ -1,9 +1,8 @@
 #include "base/text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 #include <cmath>
@@ -45,6 +44,12 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string_view tail_of(std::string_view text, std::size_t bytes) {
+  return text.substr(text.size() - std::min(text.size(), bytes));
+}
+
+void append(Strings& words, const Strings& more) { words.insert(words.end(), more.begin(), more.end()); }
+
 std::string lower(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -54,12 +59,19 @@ std::string lower(std::string_view text) {
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  boost::algorithm::replace_all(text, from, to);
-  return text;
+  std::string result;
+  std::size_t done = 0;
+  for (auto found = from.empty() ? std::string::npos : text.find(from); found != std::string::npos;
+       found = text.find(from, done)) {
+    result.append(text, done, found - done) += to;
+    done = found + from.size();
+  }
+  return done == 0 ? std::move(text) : std::move(result.append(text, done));
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
+  parts.reserve(static_cast<std::size_t>(std::ranges::count(text, separator)) + 1);
   for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
     parts.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
@@ -94,10 +106,12 @@ std::int64_t count_characters(std::string_view utf8) {
 }
 
 std::string valid_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return std::string(text);
   return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
 }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7F; })) return std::string(text);
   auto points = boost::locale::conv::utf_to_utf<char32_t>(text.data(), text.data() + text.size());
   std::ranges::replace_if(points, [](char32_t c) { return c < 0x20 || (c >= 0x7F && c < 0xA0); }, U' ');
   return boost::locale::conv::utf_to_utf<char>(points);

@@ -54,7 +54,7 @@ std::string csv_line(const json::object& record) {
   Strings cells;
   for (const std::string& column : csv_columns()) {
     Strings of_each_gpu;
-    for (const json::value& gpu : list_at(at(record, column.starts_with("gpus.") ? "gpus" : "-"), "")) {
+    for (const json::value& gpu : list_at(record, column.starts_with("gpus.") ? "gpus" : "-")) {
       const json::value& value = at(gpu, column.substr(5));
       of_each_gpu.push_back(value.is_null() ? "" : plain_text(value));
     }

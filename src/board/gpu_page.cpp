@@ -50,7 +50,7 @@ Section calculator_for(const GpuSpec& spec, const std::string& card, const RigTe
     return to_number(replace_all(typed, ",", ".")).value_or(0);
   };
   const double params = value("params", first.params_b.value_or(8));
-  const ModelShape model{value("size", static_cast<double>(first.bytes) / (1024 * kMiB)), params,
+  const ModelShape model{value("size", static_cast<double>(first.bytes) / kGiB), params,
                          value("active", query["params"].empty() ? first.active_params_b.value_or(params) : params)};
   const double cards = value("cards", 1);
   const double context = value("context", 8192);
@@ -66,7 +66,7 @@ Section calculator_for(const GpuSpec& spec, const std::string& card, const RigTe
     if (!test.params_b) continue;
     section.links.push_back(
         {"Estimate " + test.model, fmt::format("gpu/{}?size={:.4g}&params={:g}&active={:g}&cards={:g}", card,
-                                               static_cast<double>(test.bytes) / (1024 * kMiB), *test.params_b,
+                                               static_cast<double>(test.bytes) / kGiB, *test.params_b,
                                                test.active_params_b.value_or(*test.params_b), cards)});
   }
   return section;

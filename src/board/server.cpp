@@ -9,6 +9,7 @@
 #include "board/api.hpp"
 #include "board/pages.hpp"
 #include "board/prompt.hpp"
+#include "net/address.hpp"
 
 namespace tokdyno {
 namespace {

@@ -41,7 +41,7 @@ std::int64_t epoch_seconds() { return wall_now() / kSecond; }
 
 // The same for one person's repeated runs on one machine.
 std::int64_t rig_key(const SubmitLink& link, const json::object& result) {
-  const double ram = std::round(number_at(at(result, "system.ram.total_gb"), "").value_or(0) / 8);
+  const double ram = std::round(number_at(result, "system.ram.total_gb").value_or(0) / 8);
   return std::stoll(short_hash(lower(dump(json::array{link.handle, at(result, "system.cpu.model"), ram}))), nullptr,
                     16);
 }

@@ -89,12 +89,12 @@ void note_cards(Submission& run, const RigTest& test) {
   for (const json::value& gpu : run.result["gpus"].get_array()) {
     if (at(gpu, "model").is_string()) gpus.push_back(&gpu);
   }
-  const Count said = integer_at(at(run.result, "test.gpus_used"), "");
+  const Count said = integer_at(run.result, "test.gpus_used");
   run.cards = said.value_or(gpus.size() == 1 ? 1 : 0);
   const std::size_t used = run.cards > 0 ? std::min(gpus.size(), static_cast<std::size_t>(run.cards)) : gpus.size();
   double first_memory = 0;
   for (const json::value* gpu : std::span(gpus).first(used)) first_memory += number_at(*gpu, "vram_gb").value_or(0);
-  if (first_memory * 1024 * kMiB < static_cast<double>(test.bytes))
+  if (first_memory * kGiB < static_cast<double>(test.bytes))
     std::ranges::stable_sort(gpus, std::greater(), [](const json::value* gpu) { return number_at(*gpu, "vram_gb"); });
   double bandwidth = 0;
   for (const json::value* gpu : std::span(gpus).first(used)) {

@@ -36,7 +36,7 @@ Action define_board(CLI::App& app) {
                                   {"unhide", "Put a hidden run back"},
                                   {"delete", "Delete a run for good"}})
     add(name, job)
-        ->add_option("run", flags->run, "The number in its page's address")
+        ->add_option("number", flags->run, "The number in its page's address")
         ->type_name("")
         ->required()
         ->check(between(1, 1e15));

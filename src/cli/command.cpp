@@ -1,163 +1,62 @@
 #include "cli/command.hpp"
 
-#include "base/console.hpp"
-#include "base/interrupt.hpp"
-#include "report/style.hpp"
-#include "report/summary.hpp"
-
 namespace tokdyno {
 namespace {
 
-std::string read_key(const std::string& file) {
-  std::string key(trim(file.empty() ? env("TOKDYNO_API_KEY").value_or("") : read_utf8(file, 64 << 10)));
-  if (!file.empty() && key.empty()) refuse("{} holds no key", file);
-  if (printable(key) != key) refuse("the API key must be one line of plain text");
-  return key;
-}
+struct CommandEntry {
+  const char* name;
+  const char* job;
+  Definition* define;
+};
 
-json::object read_extra_body(const std::string& text) {
-  if (text.empty()) return {};
-  const json::value extra = parse_json(text, "--extra-body");
-  if (!extra.is_object()) refuse(R"(--extra-body must be a JSON object, such as '{{"seed": 1}}')");
-  for (const char* path : {"messages", "prompt", "model", "stream", "n", "max_tokens", "max_completion_tokens",
-                           "n_predict", "options.num_predict"}) {
-    if (!at(extra, path).is_null())
-      refuse("--extra-body must not set '{}', which the measurement depends on. See --model and --max-tokens.", path);
-  }
-  return extra.get_object();
-}
+constexpr std::array kCommands{
+    CommandEntry{"chat", "Measure chat speed: first token, decode, end to end", define_chat},
+    CommandEntry{"depth", "Measure speed by context depth", define_depth},
+    CommandEntry{"latency", "Measure the first response: cold, new prompt, same prompt", define_latency},
+    CommandEntry{"load", "Measure many streams at once, or an agent session", define_load},
+    CommandEntry{"eval", "Score what a config solves in the time its speed buys", define_eval},
+    CommandEntry{"meter", "Serve a model to your own harness, under the same allowance", define_meter},
+    CommandEntry{"run", "Run all that each config asks for; resumable", define_run},
+    CommandEntry{"ab", "Say whether B is faster than A", define_ab},
+    CommandEntry{"quality", "Measure what a quantisation costs: perplexity, KL divergence", define_quality},
+    CommandEntry{"tune", "Search for a config's best settings", define_tune},
+    CommandEntry{"pick", "Name the config to run", define_pick},
+    CommandEntry{"list", "List the lab's runs", define_list},
+    CommandEntry{"show", "Show all of one run", define_show},
+    CommandEntry{"compare", "Set runs or configs side by side", define_compare},
+    CommandEntry{"rank", "Rank the lab's configs by their scores", define_rank},
+    CommandEntry{"import", "Store other tools' results as runs", define_import},
+    CommandEntry{"export", "Write runs as Markdown, CSV, JSON or a bundle", define_export},
+    CommandEntry{"verify", "Recompute runs from their raw data", define_verify},
+    CommandEntry{"site", "Write the lab as a static web site", define_site},
+    CommandEntry{"rig", "Take the leaderboard's test", define_rig},
+    CommandEntry{"board", "Host a leaderboard", define_board},
+    CommandEntry{"estimate", "Estimate whether a model fits a GPU, and how fast it runs", define_estimate},
+    CommandEntry{"init", "Write a config from a model or a launch command", define_init},
+    CommandEntry{"doctor", "Say what this machine can measure", define_doctor},
+    CommandEntry{"calibrate", "Measure tokdyno's own timing error here", define_calibrate},
+    CommandEntry{"simulate", "Serve scripted answers with known timings", define_simulate},
+    CommandEntry{"schema", "Print the JSON Schema of a file format", define_schema},
+    CommandEntry{"completions", "Print the completion script for a shell", define_completions},
+    CommandEntry{"man", "Print the man page", define_man},
+};
 
 }  // namespace
 
-CLI::Validator between(double least, double most) {
-  return {[=](const std::string& text) {
-            const Figure number = to_number(text);
-            // A leading zero would be read as octal.
-            const bool plain = text.size() < 2 || text[0] != '0' || text[1] == '.';
-            return number >= least && number <= most && plain
-                       ? ""
-                       : fmt::format("'{}' is not a number from {:g} to {:.0f}", text, least, most);
-          },
-          ""};
-}
-
-void LabFlags::add_to(CLI::App& app) {
-  app.add_option("--lab", lab, "The lab folder")->type_name("DIR");
-  app.add_flag("--json", json, "Print JSON");
-}
-
-void MeasureFlags::add_to(CLI::App& app) {
-  LabFlags::add_to(app);
-  app.add_option("--engine", options.engine, "The engine, in place of detection")->type_name("NAME");
-  app.add_option("--max-tokens", options.max_tokens, "The longest answer")->type_name("N")->check(between(1, 1e6));
-  app.add_option("--warmup", options.warmup, "Warm-up rounds")->type_name("N")->check(between(0, 100));
-  app.add_option("--timeout", timeout_s_, "How long the server may be silent (300)")
-      ->type_name("SECONDS")
-      ->check(between(0.1, 1e6));
-  app.add_option("--max-time", max_time_s_, "Stop after this long, and keep what is done")
-      ->type_name("SECONDS")
-      ->check(between(0.1, 1e8));
-  app.add_option("--api-key-file", key_file_, "The key to send, in place of TOKDYNO_API_KEY")->type_name("FILE");
-  app.add_option("--extra-body", extra_body_, "Fields to add to every request; null removes one")->type_name("JSON");
-}
-
-void MeasureFlags::add_with_target(CLI::App& app) {
-  add_target(app);
-  app.add_option("--model", options.model, "The model, where the server has several")->type_name("NAME");
-  add_to(app);
-}
-
-void MeasureFlags::add_target(CLI::App& app) {
-  app.add_option("target", target, "A URL, a config (.toml) or a model (.gguf); by default, the engine running here")
-      ->type_name("");
-}
-
-Options MeasureFlags::settle() {
-  options.lab = lab;
-  options.timeout = from_seconds(timeout_s_);
-  options.key = read_key(key_file_);
-  options.extra_body = read_extra_body(extra_body_);
-  if (!options.engine.empty()) engine_kind(options.engine);
-  if (options.max_tokens && *options.max_tokens < kLongEnough)
-    say(fmt::format("Answers of under {} tokens are too short to time, so this run will have no sound speed.",
-                    kLongEnough));
-  if (max_time_s_) interrupt_at(now() + from_seconds(*max_time_s_));
-  return options;
-}
-
-void DepthFlags::add_to(CLI::App& app) {
-  app.add_option_function<std::string>(
-         "--depths", [this](const std::string& list) { parse_depths(list, depth); },
-         "Tokens already in the context (0,4k,16k), or max")
-      ->type_name("LIST");
-  app.add_option("--repeat", depth.repeat, "Repetitions of each depth test (5)")
-      ->type_name("N")
-      ->check(between(1, 1000));
-  app.add_option("--pause", depth.pause_s, "The pause before each depth test (3)")
-      ->type_name("SECONDS")
-      ->check(between(0, 3600));
-}
-
-void MeterFlags::add_all(CLI::App& app) {
-  add_with_target(app);
-  ladder_.add_to(app);
-  app.add_option("--speed-run", stage.speed_run, "The depth or chat run whose speeds buy the allowances")
-      ->type_name("ID");
-  app.add_option("--context", stage.context, "The context of a model file (32768), or of a server that does not say")
-      ->type_name("N")
-      ->check(between(64, 1e8));
-}
-
-Options MeterFlags::settle() {
-  stage.ladder = ladder_.depth;
-  // It caps the tasks' answers, and not those of a speed run that is measured first.
-  stage.max_tokens = std::exchange(options.max_tokens, std::nullopt);
-  return MeasureFlags::settle();
-}
-
-std::string runs_as_json(const std::vector<Run>& runs, bool as_list) {
-  json::array records;
-  for (const Run& run : runs) records.push_back(run_to_json(run));
-  return dump_pretty(as_list || records.size() != 1 ? json::value(std::move(records)) : records.front());
-}
-
-int exit_status_of(const std::vector<Run>& runs) {
-  if (std::ranges::count(runs, Status::interrupted, &Run::status) > 0) return 130;
-  return std::ranges::count(runs, Status::invalid, &Run::status) > 0 ? 1 : 0;
-}
-
-void Reporter::take(Outcome outcome) {
-  const Run& run = runs_.emplace_back(std::move(outcome.run));
-  const std::string saved =
-      fmt::format("Saved as run {}{} in {}", run.id, run.config_hash ? " (config " + *run.config_hash + ")" : "",
-                  guard_.lab.root().string());
-  if (!json_ && !quiet) {
-    print("\n" + render_summary(run) + (outcome.unsaved ? "" : "\n" + styled(printable(saved), Style::faint) + "\n"));
-  } else if (!outcome.unsaved) {
-    say(saved);
+Action define_commands(CLI::App& app, std::string_view named) {
+  app.name("tokdyno")->description(
+      "tokdyno measures local LLMs: which model, quantisation and settings to run on this machine.");
+  app.set_version_flag("--version", fmt::format("tokdyno {}", tool_version()));
+  app.require_subcommand(0, 1)->allow_extras();
+  app.get_formatter()->column_width(28);
+  Action action;
+  for (const CommandEntry& entry : kCommands) {
+    CLI::App* command = app.add_subcommand(entry.name, entry.job);
+    // Only the command that is named pays for building its flags.
+    if (named == entry.name) action = entry.define(*command);
   }
-  // The summary has it, but that may have gone to a file.
-  const auto failed = std::ranges::find(run.checks, Verdict::fail, &Check::result);
-  if (failed != run.checks.end() && (json_ || quiet || output_width() == 0))
-    say("tokdyno: the run is invalid. " + failed->detail);
-  if (outcome.unsaved) say("tokdyno: the run could not be saved: " + *outcome.unsaved);
-  failed_ |= outcome.unsaved.has_value();
-}
-
-int Reporter::report(const std::vector<std::function<Outcome()>>& measurements) {
-  for (const auto& measure : measurements) {
-    try {
-      take(measure());
-    } catch (const std::runtime_error& error) {
-      if (measurements.size() == 1 || (runs_.empty() && (interrupted() || &measure == &measurements.back()))) throw;
-      say(fmt::format("tokdyno: {}", error.what()));
-      failed_ = true;
-    }
-    if (interrupted()) break;
-  }
-  if (json_) print(runs_as_json(runs_, several_));
-  if (interrupted() && runs_.size() < measurements.size()) return 130;
-  return std::max(exit_status_of(runs_), failed_ ? 1 : 0);
+  app.footer("Start with `tokdyno chat --quick`. `tokdyno COMMAND --help` lists a command's flags.");
+  return action;
 }
 
 }  // namespace tokdyno

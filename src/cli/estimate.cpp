@@ -10,14 +10,13 @@ namespace {
 
 ModelShape shape_of(const Path& file) {
   ModelShape model;
+  Figure used_share;  // only the first part has it
   for (const Path& part : gguf_parts(file)) {
     const GgufHeader header = read_gguf_header(part);
-    model.size_gib += static_cast<double>(fs::file_size(part)) / (1024 * kMiB);
+    if (!used_share) used_share = header.experts_used_share;
+    model.size_gib += static_cast<double>(fs::file_size(part)) / kGiB;
     model.params_b += header.parameters / 1e9;
-    model.active_params_b +=
-        (header.parameters -
-         header.expert_parameters * (1 - read_gguf_header(gguf_parts(file).front()).experts_used_share)) /
-        1e9;
+    model.active_params_b += (header.parameters - header.expert_parameters * (1 - *used_share)) / 1e9;
     if (header.kv_bytes_per_token) model.kv_bytes_per_token = header.kv_bytes_per_token;
   }
   return model;
@@ -26,9 +25,9 @@ ModelShape shape_of(const Path& file) {
 GpuSpec spec_for(std::string name, Figure memory_gib) {
   if (name.empty()) {
     const Sensors sensors = find_sensors();
-    if (sensors.all.empty() || !sensors.all.front()->gpu) refuse("name a GPU with --gpu, since none can be read here");
+    if (!sensors.has_gpu()) refuse("name a GPU with --gpu, since none can be read here");
     name = sensors.all.front()->gpu->model;
-    if (!memory_gib) memory_gib = divide(sensors.all.front()->gpu->memory_bytes, 1024 * kMiB);
+    if (!memory_gib) memory_gib = divide(sensors.all.front()->gpu->memory_bytes, kGiB);
   }
   const GpuSpec* known = find_gpu(name, memory_gib);
   if (known == nullptr) {

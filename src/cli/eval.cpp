@@ -22,7 +22,7 @@ struct EvalFlags : MeterFlags {
       std::string name = named ? (*named)[1] : names.front();
       const std::string file = named ? (*named)[2] : item;
       name = benchmark_name(name, {.data = {{name, file}}});
-      eval.data[name] = file.starts_with("~/") ? (home_folder() / file.substr(2)).string() : file;
+      eval.data[name] = expand_home(file);
       if (std::ranges::none_of(names, [&](const std::string& typed) { return benchmark_name(typed, eval) == name; }))
         refuse("--data is for {0}, which is not among the benchmarks to run. Add --benchmark {0}.", name);
     }
@@ -46,7 +46,7 @@ int evaluate(EvalFlags& flags) {
   Strings wanted = flags.tier.empty() && !flags.eval.benchmarks.empty()
                        ? Strings()
                        : benchmarks_of(flags.tier.empty() ? "quick" : flags.tier);
-  wanted.insert(wanted.end(), flags.eval.benchmarks.begin(), flags.eval.benchmarks.end());
+  append(wanted, flags.eval.benchmarks);
   Guard guard(flags.settle());
   flags.settle_data(guard.user, wanted);
   std::map<std::string, std::string> named;

@@ -2,8 +2,34 @@
 
 #include "base/console.hpp"
 #include "cli/command.hpp"
+#include "report/bundle.hpp"
 
 namespace tokdyno {
+namespace {
+
+// A run at a time, since a lab may not fit in memory. No ids means all that are published. Returns how many it wrote.
+std::int64_t write_runs(const Lab& lab, const Strings& ids, const std::string& format, const TextSink& sink) {
+  std::int64_t count = 0;
+  CsvSheet sheet;
+  JsonListWriter list(sink);
+  const bool as_list = format == ".json" && ids.size() != 1;
+  const auto write = [&](const Run& run) {
+    const bool first = count++ == 0;
+    if (format == ".csv") return sheet.add(run);
+    if (as_list) return list.add(trim(dump_pretty(run_to_json(run))));
+    if (format == ".json") return sink(dump_pretty(run_to_json(run)));
+    if (format == ".bundle") return sink((first ? bundle_header() : "") + bundle_line(lab, run.id));
+    sink((first ? "" : "\n") + run_as_markdown(run));
+  };
+  for (const std::string& id : ids) write(lab.read(id));
+  if (ids.empty()) lab.for_each_run(write);
+  if (count == 0) refuse("the lab {} has no run that can be read", lab.root().string());
+  if (format == ".csv") sheet.write(sink);
+  if (as_list) list.finish();
+  return count;
+}
+
+}  // namespace
 
 Action define_export(CLI::App& app) {
   struct Flags : LabFlags {
@@ -20,29 +46,20 @@ Action define_export(CLI::App& app) {
   app.add_option("--out,-o", flags->out, "The file to write, in place of standard output")->type_name("FILE");
   return [flags] {
     const Lab lab = Lab::locate(flags->lab);
-    std::vector<Run> runs;
-    for (const std::string& name : flags->runs) runs.push_back(lab.read(lab.require(name)));
-    if (flags->runs.empty()) lab.for_each_run([&](Run&& run) { runs.push_back(std::move(run)); });
-    if (runs.empty()) refuse("the lab {} has no runs to export", lab.root().string());
-
+    Strings ids;
+    for (const std::string& name : flags->runs) ids.push_back(lab.require(name));
+    if (ids.empty() && lab.published_ids().empty()) refuse("the lab {} has no runs to export", lab.root().string());
     const std::string format = !flags->format.empty() ? "." + flags->format
                                : flags->json          ? ".json"
                                                       : lower(Path(flags->out).extension().string());
-    std::string text;
-    if (format == ".bundle") {
-      text = bundle_header();
-      for (const Run& run : runs) text += bundle_line(lab, run.id);
-    } else {
-      text = format == ".csv"    ? export_csv(runs)
-             : format == ".json" ? runs_as_json(runs, flags->runs.size() != 1)
-                                 : export_markdown(runs);
-    }
     if (flags->out.empty() || flags->out == "-") {
-      print(text);
-    } else {
-      write_atomically(flags->out, text);
-      say(fmt::format("Wrote {} to {}", counted(std::ssize(runs), "run"), flags->out));
+      write_runs(lab, ids, format, print);
+      return 0;
     }
+    AtomicFile file(flags->out);
+    const std::int64_t count = write_runs(lab, ids, format, [&](std::string_view text) { file.write(text); });
+    file.commit();
+    say(fmt::format("Wrote {} to {}", counted(count, "run"), flags->out));
     return 0;
   };
 }

@@ -7,6 +7,8 @@
 
 namespace tokdyno {
 
+constexpr std::size_t kTestsShown = 500;
+
 Action define_import(CLI::App& app) {
   struct Flags : LabFlags {
     Strings files;
@@ -29,7 +31,9 @@ Action define_import(CLI::App& app) {
       throw_if_interrupted();
       try {
         Imported imported = importer.import_file(file, flags->model);
-        if (!flags->json && !imported.known) print(render_summary(imported.run) + "\n");
+        if (const auto tests = imported.run.results.size(); !flags->json && !imported.known)
+          print(tests <= kTestsShown ? render_summary(imported.run) + "\n"
+                                     : fmt::format("{} tests, which `tokdyno show` lists.\n", tests));
         say(fmt::format("{}: {} run {}", file == "-" ? "Standard input" : file,
                         imported.known ? "already in the lab as" : "saved as", imported.run.id));
         runs.push_back(std::move(imported.run));

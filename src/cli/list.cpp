@@ -15,18 +15,17 @@ Action define_list(CLI::App& app) {
     const Lab lab = Lab::locate(flags->lab);
     if (!flags->lab.empty() && !is_folder(lab.root())) refuse("there is no lab at {}", flags->lab);
     Table table = empty_listing();
-    std::size_t count = 0;
+    JsonListWriter list(print);
     lab.for_each_run(
         [&](Run&& run) {
           if (!flags->kind.empty() && run.kind != flags->kind) return;
-          if (flags->json) print((count == 0 ? "[\n" : ",\n") + dump(run_to_json(run)));
+          if (flags->json) list.add(dump(run_to_json(run)));
           if (!flags->json) table.rows.push_back(listing_line(run));
-          ++count;
         },
         true);
     if (flags->json) {
-      print(count == 0 ? "[]\n" : "\n]\n");
-    } else if (count == 0) {
+      list.finish();
+    } else if (table.rows.empty()) {
       say(fmt::format("No runs in {}. `tokdyno chat` makes one.", lab.root().string()));
     } else {
       print(render_listing(table));

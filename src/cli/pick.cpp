@@ -62,7 +62,14 @@ Action define_pick(CLI::App& app) {
   return [flags] {
     const Lab lab = Lab::locate(flags->lab);
     std::vector<Run> runs;
-    lab.for_each_run([&](Run&& run) { runs.push_back(std::move(run)); });
+    lab.for_each_run([&](Run&& run) {
+      // These are most of a run's size, and no part of the choice.
+      for (json::value& row : run.results) {
+        if (row.is_object()) row.get_object().erase("by_kind");
+      }
+      run.checks = std::vector<Check>();
+      runs.push_back(std::move(run));
+    });
     const std::vector<Entry> entries = entries_of(runs);
     if (entries.empty())
       refuse("the lab {} has no run to pick from. `tokdyno run CONFIG…` makes some.", lab.root().string());

@@ -11,7 +11,8 @@ Action define_simulate(CLI::App& app) {
     std::uint16_t port = 0;
   };
   const auto flags = std::make_shared<Flags>();
-  app.add_option("script", flags->script, "What to do, as a JSON object; see src/sim/script.hpp")->type_name("");
+  app.add_option("script", flags->script, "What to do, as a JSON object; `tokdyno schema script` has its fields")
+      ->type_name("");
   app.add_option("--host", flags->host, "The address to listen on (127.0.0.1)")->type_name("ADDRESS");
   app.add_option("--port", flags->port, "The port; a free one by default")->type_name("N")->check(between(0, 65535));
   app.footer("Prints its URL, then a JSON line for each request, with the true timings.");

@@ -1,8 +1,9 @@
 #include "workflow/verify.hpp"
 
 #include "base/console.hpp"
+#include "base/parallel.hpp"
 #include "cli/command.hpp"
-#include "report/export.hpp"
+#include "report/bundle.hpp"
 #include "report/style.hpp"
 
 namespace tokdyno {
@@ -51,8 +52,11 @@ Action define_verify(CLI::App& app) {
     const Lab lab = Lab::locate(flags->lab);
     std::vector<Verification> results;
     for (const std::string& name : flags->names) verify_named(lab, name, results);
-    for (const std::string& id : flags->names.empty() ? lab.ids() : Strings())
-      results.push_back(verify_run(id, lab.files_of(id)));
+    if (flags->names.empty()) {
+      const Strings ids = lab.ids();
+      results.resize(ids.size());
+      for_each_in_parallel(ids.size(), [&](std::size_t i) { results[i] = verify_run(ids[i], lab.files_of(ids[i])); });
+    }
     if (results.empty()) refuse("there are no runs to verify");
     if (flags->json) {
       print(dump_pretty(encode(results)));

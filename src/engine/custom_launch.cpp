@@ -57,10 +57,9 @@ void plan_custom(const Config& config, const Path& scratch, LaunchPlan& plan) {
                                                                                Launch& record) {
     Strings inspect = docker;
     if (runs_container) {
-      inspect.insert(inspect.end(),
-                     {"inspect", "--format", "{{.Image}}", std::string(trim(read_if_present(id_file).value_or("")))});
+      append(inspect, {"inspect", "--format", "{{.Image}}", std::string(trim(read_if_present(id_file).value_or("")))});
     } else {
-      inspect.insert(inspect.end(), {"image", "inspect", "--format", "{{.Id}}", image});
+      append(inspect, {"image", "inspect", "--format", "{{.Id}}", image});
     }
     if (runs_container || !image.empty()) record.image_digest = first_line(inspect, variables);
   };

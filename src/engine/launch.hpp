@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/process.hpp"
+#include "engine/help.hpp"
 #include "engine/kinds.hpp"
 #include "record/config.hpp"
 
@@ -50,20 +51,6 @@ LaunchPlan plan_launch(const Config& config, const Path& scratch);
 LaunchPlan plan_program(const Config& config, const std::string& program);
 // Compares what the server reports with what the config asked for.
 void read_back(const Config& config, const ServerInfo& server, Launch& record);
-
-// What a program's --help says that it takes.
-class Help {
- public:
-  Help(Command program, const Strings& arguments);
-
-  // The first spelling that works; empty if none does.
-  [[nodiscard]] std::string spelling(const Strings& flags) const;
-  // The line that introduces the flag.
-  [[nodiscard]] std::string_view line_of(const std::string& flag) const;
-
- private:
-  std::string text_;
-};
 
 // Refuses a setting that the program has no flag for, unless it is at its preset, which such a build has built in.
 std::string flag_for(const Setting& setting, const Config& config, const Help& help);

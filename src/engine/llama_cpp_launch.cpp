@@ -75,8 +75,6 @@ void pin_llama(Config& config) {
   if (is_file(kSystemIni)) config.files.emplace_back(kSystemIni);
 }
 
-void append(Strings& words, const Strings& more) { words.insert(words.end(), more.begin(), more.end()); }
-
 // For both programs: what they run on, and what the settings leave to the CPU.
 void note_devices(const Config& config, const Help& help, LaunchPlan& plan) {
   (*plan.command.variables)["XDG_CONFIG_HOME"] = "/nonexistent";
@@ -134,6 +132,11 @@ void plan_llama(const Config& config, const Path& /*scratch*/, LaunchPlan& plan)
   append(words, {"--host", plan.url.host, "--port", std::string(kPortVariable)});
 }
 
+void add_bench_model(const Config& config, LaunchPlan& plan) {
+  if (contains(config.model, ",")) refuse("llama-bench cannot take a model whose path holds a comma: {}", config.model);
+  append(plan.command.words, {"-m", config.model});
+}
+
 Strings bench_flags(const Setting& setting, const json::value& value, const Help& help) {
   const std::string flag = setting.bench_flag;
   if (flag == "-lm" && help.spelling({flag}).empty()) {
@@ -165,8 +168,7 @@ LaunchPlan plan_plain_llama_bench(const Config& config, const std::string& progr
   LaunchPlan plan = plan_program(config, program);
   const Help help(plan.command, {"--help"});
   note_devices(config, help, plan);
-  if (contains(config.model, ",")) refuse("llama-bench cannot take a model whose path holds a comma: {}", config.model);
-  append(plan.command.words, {"-m", config.model});
+  add_bench_model(config, plan);
   append(plan.command.words, arguments);
   plan.record.settings = {{"flash_attention", true}, {"load_mode", config.settings.at("load_mode")}};
   for (const Setting& setting : llama_settings()) {
@@ -206,8 +208,7 @@ LaunchPlan plan_llama_bench(const Config& config) {
 
   Strings& words = plan.command.words;
   Strings& untranslated = plan.record.untranslated;
-  if (contains(config.model, ",")) refuse("llama-bench cannot take a model whose path holds a comma: {}", config.model);
-  append(words, {"-m", config.model});
+  add_bench_model(config, plan);
   for (const std::string& arg : config.args) {
     append(words, bench_switch(arg));
     if (arg.starts_with('-') && !to_number(arg) && bench_switch(arg).empty())

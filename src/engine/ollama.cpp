@@ -35,7 +35,7 @@ json::array ollama_messages(const Messages& messages) {
     json::object item = encode(message).as_object();
     if (message.more.contains("reasoning_content")) item["thinking"] = at(message.more, "reasoning_content");
     json::array calls;
-    for (const json::value& call : list_at(at(message.more, "tool_calls"), "")) {
+    for (const json::value& call : list_at(message.more, "tool_calls")) {
       tool_names[std::string(text_at(call, "id"))] = text_at(call, "function.name");
       const json::value arguments = try_parse_json(plain_text(at(call, "function.arguments"))).value_or(nullptr);
       calls.push_back(

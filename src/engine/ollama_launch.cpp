@@ -101,12 +101,13 @@ void plan_ollama(const Config& config, const Path& scratch, LaunchPlan& plan) {
     }
   }
   plan.pinned = {{"options", options}, {"keep_alive", -1}};
+  plan.record.request_fields = {{"model", plan.model}, {"options", options}};
   for (const auto& [name, value] : variables) plan.record.env[name] = value;
   variables["OLLAMA_HOST"] = plan.url.authority();
   variables["OLLAMA_MODELS"] = tag.store;
   for (const auto& [name, value] : variables) (*plan.command.variables)[name] = value;
   plan.command.words.emplace_back("serve");
-  plan.command.words.insert(plan.command.words.end(), config.args.begin(), config.args.end());
+  append(plan.command.words, config.args);
 }
 
 }  // namespace

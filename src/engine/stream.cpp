@@ -47,7 +47,7 @@ void StreamRecorder::on_sent(Nanos at) {
   request_.sent_ns = at - origin_;
 }
 
-void StreamRecorder::on_head(int status, std::string_view /*content_type*/) { request_.http_status = status; }
+void StreamRecorder::on_head(int status) { request_.http_status = status; }
 
 bool StreamRecorder::on_body(std::string_view bytes, const Arrival& arrival) {
   arrival_ = arrival;

@@ -19,11 +19,8 @@ class StreamRecorder final : public ResponseSink {
   // `request` comes with what was asked filled in. Its times count from `origin`.
   StreamRecorder(Request request, const Dialect& dialect, Nanos origin, Nanos silence, Done done);
 
-  // So far.
-  [[nodiscard]] const Request& request() const { return request_; }
-
   void on_sent(Nanos at) override;
-  void on_head(int status, std::string_view content_type) override;
+  void on_head(int status) override;
   bool on_body(std::string_view bytes, const Arrival& arrival) override;
   void on_end(NetFault fault, const std::string& message) override;
 

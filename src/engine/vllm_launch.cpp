@@ -26,9 +26,7 @@ std::vector<Setting> vllm_settings() {
 // The model's folder: the one named, or its download in the Hugging Face cache. Empty if there is none.
 Path model_folder(const std::string& model) {
   if (model.empty() || is_folder(model)) return model;
-  const Path home = env("HF_HOME").value_or(home_folder() / ".cache/huggingface");
-  const Path repository =
-      Path(env("HF_HUB_CACHE").value_or(home / "hub")) / ("models--" + replace_all(model, "/", "--"));
+  const Path repository = hub_cache_of(model);
   const std::string revision(trim(read_if_present(repository / "refs/main").value_or("")));
   return revision.empty() ? Path() : repository / "snapshots" / revision;
 }
@@ -68,8 +66,8 @@ void plan_vllm(const Config& config, const Path& /*scratch*/, LaunchPlan& plan) 
   }
   // Without it there is no cached count.
   if (!help.spelling({"--enable-prompt-tokens-details"}).empty()) words.emplace_back("--enable-prompt-tokens-details");
-  words.insert(words.end(), config.args.begin(), config.args.end());
-  words.insert(words.end(), {"--host", plan.url.host, "--port", std::string(kPortVariable)});
+  append(words, config.args);
+  append(words, {"--host", plan.url.host, "--port", std::string(kPortVariable)});
   // The files that were hashed are the ones that run.
   plan.command.variables->insert({{"HF_HUB_OFFLINE", "1"}, {"VLLM_NO_USAGE_STATS", "1"}});
   plan.sampling = vllm_sampling(config, words);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/checks.hpp"
+#include "analysis/text_traits.hpp"
 #include "base/hash.hpp"
 #include "base/pattern.hpp"
 
@@ -17,7 +18,7 @@ bool refused_as_too_long(const Request& request) {
 }
 
 bool holds_broken_arguments(const Message& message) {
-  return std::ranges::any_of(list_at(at(message.more, "tool_calls"), ""), [](const json::value& call) {
+  return std::ranges::any_of(list_at(message.more, "tool_calls"), [](const json::value& call) {
     return !try_parse_json(plain_text(at(call, "function.arguments")));
   });
 }
@@ -35,9 +36,7 @@ bool never_ended(const Request& request, const Answer& answer) {
   static const Pattern repeated(R"((?s)(.{1,24}?)\1{29}\z)");
   const std::string text = answer.thinking + answer.text;
   const bool dropped = request.fault == Fault::cut || contains(request.error, "repeat limit");
-  return request.fault == Fault::endless ||
-         (dropped &&
-          repeated.find(std::string_view(text).substr(text.size() - std::min<std::size_t>(text.size(), 720))));
+  return request.fault == Fault::endless || (dropped && repeated.find(tail_of(text, 720)));
 }
 
 std::int64_t known_prompt_tokens(const Request& request) {

@@ -80,10 +80,11 @@ class OwnBenchmark final : public Benchmark {
       const std::string grader = optional_field(row, {"grader"}).value_or(is_plain_number(wanted) ? "number" : "exact");
       own_grader(grader).passes(wanted, "");
       const MaybeText prompt = optional_field(row, {"prompt", "question", "problem"});
-      tasks.push_back({.id = excerpt(optional_field(row, {"id"}).value_or(std::to_string(tasks.size() + 1))),
-                       .group = excerpt(optional_field(row, {"group"}).value_or(""), 40),
-                       .messages = prompt ? Messages{{"user", *prompt}} : prompt_from(row).messages,
-                       .key = json::object{{"grader", grader}, {"answer", wanted}}});
+      EvalTask task{.key = json::object{{"grader", grader}, {"answer", wanted}}};
+      task.id = excerpt(optional_field(row, {"id"}).value_or(std::to_string(tasks.size() + 1)));
+      task.group = excerpt(optional_field(row, {"group"}).value_or(""), 40);
+      task.messages = prompt_from(prompt ? encode(*prompt) : row).messages;
+      tasks.push_back(std::move(task));
     });
   }
 

@@ -102,7 +102,7 @@ Command Python::command(const std::string& script, const Strings& arguments) con
   Command command{
       .words = {environment_ / "bin/python", "-B", "-s", "-X", "utf8", adapters_folder() / script},
       .variables = Environment{{"PATH", "/usr/bin:/bin"}, {"OPENBLAS_NUM_THREADS", "1"}, {"PYTHONHASHSEED", "0"}}};
-  command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  append(command.words, arguments);
   return command;
 }
 

@@ -10,8 +10,6 @@ namespace {
 constexpr std::int64_t kScratchBytes = 256 * kMiB;
 constexpr int kMostProcesses = 64;
 
-void append(Strings& words, const Strings& more) { words.insert(words.end(), more.begin(), more.end()); }
-
 Strings bubblewrap_showing(const std::string& program, const std::vector<Path>& readable) {
   Strings words{program, "--die-with-parent", "--ro-bind", "/usr", "/usr"};
   for (const char* folder : {"/bin", "/lib", "/lib64"}) {

@@ -147,9 +147,8 @@ Speeds Stage::measure_speeds() {
       throw_if_interrupted();
       if (outcome.unsaved) fail("the speed run could not be saved: {}", *outcome.unsaved);
       if (auto speeds = speeds_of(outcome.run)) return std::move(*speeds);
-      const auto failed = std::ranges::find(outcome.run.checks, Verdict::fail, &Check::result);
-      cause = fmt::format("Run {} gave no speeds. {}", outcome.run.id,
-                          failed != outcome.run.checks.end() ? failed->detail : "");
+      const Check* failed = first_failure(outcome.run);
+      cause = fmt::format("Run {} gave no speeds. {}", outcome.run.id, failed != nullptr ? failed->detail : "");
     } catch (const BadInput& error) {
       if (!ladder) throw;
       cause = error.what();

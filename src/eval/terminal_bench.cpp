@@ -7,7 +7,7 @@ namespace tokdyno {
 namespace {
 
 constexpr const char* kHarborScript = "run_terminal_bench.py";
-constexpr std::int64_t kTaskImageBytes = 1024 * kMiB;
+constexpr std::int64_t kTaskImageBytes = kGiB;
 
 // No model is involved yet, and a download needs the user's proxies and certificates.
 json::value list_harbor_tasks(const Python& python, const json::object& job) {

@@ -17,12 +17,14 @@
 
 namespace tokdyno {
 
+template <class T>
+using FieldsOf = boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
+
 // Calls `use(name, field)` for each described field, inherited ones first.
 template <class T, class Use>
 void for_each_field(T& value, Use use) {
-  namespace describe = boost::describe;
-  using Fields = describe::describe_members<std::remove_const_t<T>, describe::mod_public | describe::mod_inherited>;
-  boost::mp11::mp_for_each<Fields>([&](auto field) { use(std::string_view(field.name), value.*field.pointer); });
+  boost::mp11::mp_for_each<FieldsOf<std::remove_const_t<T>>>(
+      [&](auto field) { use(std::string_view(field.name), value.*field.pointer); });
 }
 
 template <class T>
@@ -61,7 +63,7 @@ json::value encode(const T& value) {
     for (const auto& [key, item] : value) fields[key] = encode(item);
     return fields;
   } else if constexpr (boost::describe::has_describe_members<T>::value) {
-    json::object fields;
+    json::object fields(boost::mp11::mp_size<FieldsOf<T>>::value);
     for_each_field(value, [&](std::string_view name, const auto& field) { fields[name] = encode(field); });
     return fields;
   } else if constexpr (std::is_enum_v<T>) {

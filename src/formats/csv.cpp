@@ -39,6 +39,7 @@ char decimal_mark_of(std::string_view text) {
 }
 
 std::optional<double> to_local_number(std::string_view text, char decimal_mark) {
+  if (text.find_first_not_of("0123456789") == std::string_view::npos) return to_number(text);
   std::string digits(trim(text));
   for (const char* space : {"\u00A0", "\u202F", " ", "'", "’"}) {
     if (contains(digits, space)) digits = replace_all(std::move(digits), space, "");

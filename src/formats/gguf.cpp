@@ -4,6 +4,8 @@
 #include <fstream>
 #include <map>
 
+#include <bit>
+#include <cstring>
 #include "base/error.hpp"
 #include "base/pattern.hpp"
 
@@ -33,22 +35,23 @@ class GgufReader {
     if (!holds) refuse("{} is not a GGUF model, or is damaged or incomplete", file_.string());
   }
 
-  std::string bytes(std::uint64_t count) {
+  // Good until the next read.
+  std::string_view bytes(std::uint64_t count) {
     require(count <= kLargestHeader - offset_ && count <= 16 * kMiB);
     offset_ += count;
-    std::string data(count, '\0');
-    require(stream_.read(data.data(), static_cast<std::streamsize>(count)).good());
-    return data;
+    if (count > scratch_.size()) scratch_.resize(count);
+    require(std::cmp_equal(stream_.rdbuf()->sgetn(scratch_.data(), static_cast<std::streamsize>(count)), count));
+    return {scratch_.data(), count};
   }
 
   std::uint64_t integer(std::uint64_t size) {
+    static_assert(std::endian::native == std::endian::little);
     std::uint64_t value = 0;
-    const std::string data = bytes(size);
-    for (std::size_t i = size; i-- > 0;) value = value << 8 | static_cast<unsigned char>(data[i]);
+    std::memcpy(&value, bytes(size).data(), size);
     return value;
   }
 
-  std::string text() { return bytes(integer(8)); }
+  std::string_view text() { return bytes(integer(8)); }
 
   std::uint64_t scalar(std::uint64_t type) {
     require(type < kGgufSizes.size() && kGgufSizes[type] != 0);
@@ -61,7 +64,7 @@ class GgufReader {
     const auto length = integer(8);
     double sum = 0;
     for (auto left = length; left > 0; --left)
-      sum += type == kGgufString ? (hash_of_texts = hash_of_texts * 31 + std::hash<std::string>()(text()), 0)
+      sum += type == kGgufString ? (hash_of_texts = hash_of_texts * 31 + std::hash<std::string_view>()(text()), 0)
                                  : static_cast<double>(scalar(type));
     return {length, length > 0 ? sum / static_cast<double>(length) : 0};
   }
@@ -69,6 +72,7 @@ class GgufReader {
  private:
   Path file_;
   std::ifstream stream_;
+  std::string scratch_;
   std::uint64_t offset_ = 0;
 };
 
@@ -87,40 +91,44 @@ GgufHeader read_gguf_header(const Path& file) {
   std::map<std::string, std::int64_t> numbers;
   std::optional<double> kv_heads;
   for (std::uint64_t i = 0; i < entries; ++i) {
-    const std::string key = reader.text();
+    const std::string key(reader.text());
     const auto type = reader.integer(4);
     if (type == kGgufArray) {
       std::size_t hash = 0;
       const auto [length, mean] = reader.array(hash);
-      if (key == "tokenizer.ggml.tokens") std::tie(header.vocabulary, header.vocabulary_hash) = std::pair(length, hash);
+      if (key == "tokenizer.ggml.tokens" && length > 0)
+        std::tie(header.vocabulary, header.vocabulary_hash) = std::pair(length, hash);
       if (key.ends_with(".head_count_kv")) kv_heads = mean;
     } else if (type != kGgufString) {
       numbers[key] = static_cast<std::int64_t>(reader.scalar(type));
-    } else if (std::string text = reader.text(); key == "general.architecture") {
-      header.architecture = std::move(text);
+    } else if (const std::string_view text = reader.text(); key == "general.architecture") {
+      header.architecture = text;
     }
   }
   const auto number = [&](const std::string& key) {
     return numbers.contains(key) ? std::optional(numbers[key]) : std::nullopt;
   };
-  header.trained_context = number(header.architecture + ".context_length");
-  header.layers = number(header.architecture + ".block_count");
+  const auto size = [&](const char* key) {
+    const auto value = number(header.architecture + "." + key);
+    return value > 0 && value <= 1 << 30 ? value : std::nullopt;
+  };
+  header.trained_context = size("context_length");
+  header.layers = size("block_count");
   const auto type = static_cast<std::size_t>(number("general.file_type").value_or(-1));
   if (type < kFileTypes.size() && !kFileTypes[type].empty()) header.quantisation = kFileTypes[type];
   for (std::uint64_t i = 0; i < tensors; ++i) {
-    const std::string name = reader.text();
+    const bool of_experts = contains(reader.text(), "_exps");
     const auto dimensions = reader.integer(4);
     reader.require(dimensions <= 8);
     double count = 1;
     for (auto left = dimensions; left > 0; --left) count *= static_cast<double>(reader.integer(8));
     reader.bytes(12);  // its type and place
     header.parameters += count;
-    if (name.find("_exps") != std::string::npos) header.expert_parameters += count;
+    if (of_experts) header.expert_parameters += count;
   }
 
   const auto own = [&](const char* key, double otherwise) {
-    const auto value = number(header.architecture + "." + key);
-    return value > 0 ? static_cast<double>(*value) : otherwise;
+    return size(key) ? static_cast<double>(*size(key)) : otherwise;
   };
   header.experts_used_share = std::min(1.0, own("expert_used_count", 1) / own("expert_count", 1));
   const double heads = own("attention.head_count", 0);

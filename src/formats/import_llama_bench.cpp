@@ -6,8 +6,9 @@ namespace tokdyno {
 namespace {
 
 // All else in a record is a condition of the test.
-constexpr std::array kNotSettings{"model",  "model_type", "test",   "t/s",       "n_prompt",   "n_gen",      "n_depth",
-                                  "avg_ns", "stddev_ns",  "avg_ts", "stddev_ts", "samples_ns", "samples_ts", ""};
+constexpr std::array<std::string_view, 14> kNotSettings{
+    "model",  "model_type", "test",   "t/s",       "n_prompt",   "n_gen",      "n_depth",
+    "avg_ns", "stddev_ns",  "avg_ts", "stddev_ts", "samples_ns", "samples_ts", ""};
 
 // A spreadsheet that takes the decimal point for a group mark turns 1285.316742 into 1285316742.
 void require_consistent(const ImportedTest& test, const json::value& record) {
@@ -48,6 +49,7 @@ bool read_llama_bench(const json::value& record, std::vector<ImportedTest>& test
   } else {
     return false;
   }
+  test.settings.reserve(fields.size());
   for (const auto& [key, value] : fields) {
     if (std::ranges::count(kNotSettings, std::string_view(key)) == 0 && value.is_primitive() && !value.is_null())
       test.settings[key] = value;

@@ -5,6 +5,8 @@
 #include <boost/json/serialize.hpp>
 #include <cmath>
 
+#include <array>
+#include <charconv>
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -12,10 +14,12 @@ namespace tokdyno {
 namespace {
 
 // On failure, `stopped_at` is the offset of the fault.
-std::optional<json::value> parse_or_locate(std::string_view text, std::size_t& stopped_at, std::string& reason) {
+std::optional<json::value> parse_or_locate(std::string_view text, std::size_t& stopped_at, std::string& reason,
+                                           json::storage_ptr memory = {}) {
   json::parse_options options;
   options.max_depth = 64;
   json::parser parser({}, options);
+  parser.reset(std::move(memory));
   boost::system::error_code error;
   stopped_at = parser.write(text.data(), text.size(), error);
   if (!error) return parser.release();
@@ -58,7 +62,9 @@ void write_value(std::string& out, const json::value& value, int depth) {
   } else if (const auto* text = value.if_string()) {
     write_string(out, *text);
   } else if (const auto* number = value.if_double()) {
-    out += std::isfinite(*number) ? fmt::format("{:.12g}", *number) : "null";
+    std::array<char, 32> digits{};
+    char* end = std::to_chars(digits.begin(), digits.end(), *number, std::chars_format::general, 12).ptr;
+    out += std::isfinite(*number) ? std::string_view(digits.begin(), end) : "null";
   } else if (const auto* integer = value.if_int64()) {
     out += fmt::format_int(*integer).c_str();
   } else {
@@ -74,10 +80,11 @@ std::optional<json::value> try_parse_json(std::string_view text) {
   return parse_or_locate(text, stopped_at, reason);
 }
 
-json::value parse_json(std::string_view text, std::string_view source, std::int64_t first_line) {
+json::value parse_json(std::string_view text, std::string_view source, std::int64_t first_line,
+                       json::storage_ptr memory) {
   std::size_t stopped_at = 0;
   std::string reason;
-  auto value = parse_or_locate(text, stopped_at, reason);
+  auto value = parse_or_locate(text, stopped_at, reason, std::move(memory));
   if (!value) {
     refuse("{}:{}: not valid JSON ({})", source, first_line + std::ranges::count(text.substr(0, stopped_at), '\n'),
            reason);

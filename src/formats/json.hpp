@@ -3,9 +3,11 @@
 #include <boost/json/value.hpp>
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace tokdyno {
 
@@ -14,7 +16,8 @@ namespace json = boost::json;
 // Null where the text is not JSON or is nested deeper than 64.
 std::optional<json::value> try_parse_json(std::string_view text);
 // `source` names the text in the error, which also gives the line.
-json::value parse_json(std::string_view text, std::string_view source, std::int64_t first_line = 1);
+json::value parse_json(std::string_view text, std::string_view source, std::int64_t first_line = 1,
+                       json::storage_ptr memory = {});
 
 // The whole objects among other text, such as a chat reply or a list that was cut off. It stops after `most_tries`
 // opening braces, or at an object that is nested deeper than `depth`, and then sets `too_deep`.
@@ -28,6 +31,24 @@ FoundObjects find_json_objects(std::string_view text, std::size_t depth, int mos
 // which survive Boost's parser unchanged.
 std::string dump(const json::value& value);
 std::string dump_pretty(const json::value& value);
+
+using TextSink = std::function<void(std::string_view)>;
+
+// Writes a list an item at a time, since the whole may not fit in memory.
+class JsonListWriter {
+ public:
+  explicit JsonListWriter(TextSink sink) : sink_(std::move(sink)) {}
+
+  void add(std::string_view item) {
+    sink_(std::exchange(empty_, false) ? "[\n" : ",\n");
+    sink_(item);
+  }
+  void finish() const { sink_(empty_ ? "[]\n" : "\n]\n"); }
+
+ private:
+  TextSink sink_;
+  bool empty_ = true;
+};
 
 // Lenient access to another program's JSON. `path` is keys and indexes joined by dots; whatever is absent or of
 // another type is null or empty.
@@ -54,6 +75,19 @@ std::string_view text_at(const Object& root, std::string_view path) {
 template <std::same_as<json::object> Object>
 const json::object& object_at(const Object& root, std::string_view path) {
   return object_at(at(root, path), "");
+}
+
+template <std::same_as<json::object> Object>
+std::optional<double> number_at(const Object& root, std::string_view path) {
+  return number_at(at(root, path), "");
+}
+template <std::same_as<json::object> Object>
+std::optional<std::int64_t> integer_at(const Object& root, std::string_view path) {
+  return integer_at(at(root, path), "");
+}
+template <std::same_as<json::object> Object>
+const json::array& list_at(const Object& root, std::string_view path) {
+  return list_at(at(root, path), "");
 }
 
 // A string without its quotes; anything else as JSON.

@@ -16,6 +16,16 @@ void use_row(const RowUser& use, const json::value& row, const std::string& sour
   }
 }
 
+std::ptrdiff_t filled(const Strings& cells) { return std::ssize(cells) - std::ranges::count(cells, ""); }
+
+// Whether one of the next few lines has several cells.
+bool is_wide(const std::vector<std::string_view>& lines, std::size_t next) {
+  for (const auto line : std::span(lines).subspan(next).first(std::min<std::size_t>(3, lines.size() - next))) {
+    if (filled(csv_cells(line, delimiter_of(line)).value_or(Strings())) > 1) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void for_each_json_row(std::string_view text, const std::string& source, const RowUser& use) {
@@ -49,7 +59,9 @@ void for_each_csv_row(std::string_view text, const std::string& source, const Ro
       open = !csv_cells(fmt::format("\" {}", lines[next]), delimiter);
     }
     const Strings cells = csv_cells({lines[first].begin(), lines[next - 1].end()}, delimiter).value();
-    if (std::ranges::all_of(cells, &std::string::empty)) continue;
+    if (filled(cells) == 0) continue;
+    // A title, or Excel's "sep=;", may stand above the names.
+    if (header.empty() && (lines[first].starts_with("sep=") || (filled(cells) == 1 && is_wide(lines, next)))) continue;
     if (header.empty()) {
       header = cells;
       continue;

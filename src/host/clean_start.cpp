@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kIdleBytes = 300 * kMiB;
 constexpr std::int64_t kCoolCelsius = 45;
 // A Vulkan engine is listed as graphics too. What holds more than these is no desktop.
-constexpr std::int64_t kLargestDesktopProcess = 1024 * kMiB;
+constexpr std::int64_t kLargestDesktopProcess = kGiB;
 constexpr std::int64_t kLargestDesktop = 2048 * kMiB;
 
 // Who is in the way; empty if nobody is.

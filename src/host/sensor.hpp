@@ -34,6 +34,8 @@ class Sensor {
 struct Sensors {
   std::vector<std::unique_ptr<Sensor>> all;  // GPUs first
   Strings missing;                           // what cannot be read here, and how to get it
+
+  [[nodiscard]] bool has_gpu() const { return !all.empty() && all.front()->gpu; }
 };
 
 Sensors find_sensors();

@@ -1,9 +1,8 @@
 #include "measure/ab.hpp"
 
-#include <random>
-
 #include "analysis/ab.hpp"
 #include "base/console.hpp"
+#include "base/hash.hpp"
 #include "measure/chat.hpp"
 #include "measure/conversation.hpp"
 #include "measure/prose.hpp"
@@ -61,7 +60,7 @@ class Duel {
 
   bool take_block() {
     // Each order once in every two blocks, by the toss of a coin.
-    first_ = ++blocks_ % 2 == 1 ? std::random_device()() % 2 : 1 - first_;
+    first_ = ++blocks_ % 2 == 1 ? std::size_t{random_hex(1) < "8"} : 1 - first_;
     for (const std::size_t side : {first_, 1 - first_, 1 - first_, first_}) {
       if (now() > deadline_) return false;
       take_turn(side, true);

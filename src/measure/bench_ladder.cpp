@@ -1,4 +1,5 @@
 
+#include <fmt/ranges.h>
 #include "base/console.hpp"
 #include "engine/llama_cpp_launch.hpp"
 #include "measure/bench_reader.hpp"
@@ -19,11 +20,10 @@ Outcome measure_bench_ladder(Guard& guard, const Target& target, const DepthOpti
                                              *integer_at(config, "context") / *integer_at(config, "slots"));
 
   LaunchPlan plan = plan_llama_bench(*target.config);
-  plan.command.words.insert(
-      plan.command.words.end(),
-      {"-p", std::to_string(settings.prompt_tokens), "-n", std::to_string(settings.generated_tokens), "-d",
-       fmt::format("{}", fmt::join(settings.depths, ",")), "-r", std::to_string(settings.repeat), "--delay",
-       fmt::format("{:.0f}", settings.pause_s), "-o", "jsonl", "--progress"});
+  append(plan.command.words,
+         {"-p", std::to_string(settings.prompt_tokens), "-n", std::to_string(settings.generated_tokens), "-d",
+          fmt::format("{}", fmt::join(settings.depths, ",")), "-r", std::to_string(settings.repeat), "--delay",
+          fmt::format("{:.0f}", settings.pause_s), "-o", "jsonl", "--progress"});
   if (guard.options.warmup == 0) plan.command.words.emplace_back("--no-warmup");
   recording.host(plan);
   say(fmt::format("Running llama-bench for {}: {}.", target.config->name,

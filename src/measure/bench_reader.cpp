@@ -54,7 +54,7 @@ void run_llama_bench(Recording& recording, Command command, std::size_t tests) {
     log << line << '\n';
     const auto start = line.find(kProgress);
     if (start == std::string_view::npos) {
-      recent = recent.substr(recent.size() - std::min<std::size_t>(recent.size(), 8192)) + std::string(line) + '\n';
+      recent = fmt::format("{}{}\n", tail_of(recent, 8192), line);
       return;
     }
     show_progress(std::string(line.substr(start)));

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "analysis/checks.hpp"
+#include "analysis/text_traits.hpp"
 #include "base/hash.hpp"
 #include "engine/openai.hpp"
 #include "measure/prose.hpp"
@@ -53,8 +54,8 @@ Ask Conversation::cold(Ask ask) const {
   return ask;
 }
 
-std::shared_ptr<StreamRecorder> Conversation::begin(Loop& loop, const Ask& ask, Request about, Nanos settle,
-                                                    std::function<void(Request&, Answer&&)> done) {
+void Conversation::begin(Loop& loop, const Ask& ask, Request about, Nanos settle,
+                         std::function<void(Request&, Answer&&)> done) {
   about.max_tokens = ask.max_tokens;
   std::int64_t least = 0;
   for (const Message& message : ask.messages) {
@@ -71,7 +72,6 @@ std::shared_ptr<StreamRecorder> Conversation::begin(Loop& loop, const Ask& ask, 
         then(recording_.raw.requests.emplace_back(std::move(request)), std::move(answer));
       });
   start_call(loop, std::move(call), recorder);
-  return recorder;
 }
 
 void Conversation::start(Loop& loop, const Ask& ask, Request about, std::function<void(Request&, Answer&&)> done) {
@@ -82,8 +82,8 @@ Request& Conversation::send(const Ask& ask, Request about) {
   if (about.row != kWarmUp && about.row != kCacheProbe) about.expected_prompt_tokens = count_prompt(ask);
   about.before = activity_;
   Loop loop;
-  const auto recorder = begin(loop, ask, std::move(about), kSettle,
-                              [&](Request& /*request*/, Answer&& answer) { last_answer = std::move(answer); });
+  begin(loop, ask, std::move(about), kSettle,
+        [&](Request& /*request*/, Answer&& answer) { last_answer = std::move(answer); });
   loop.on_tick([&] { pace.show(); });
   loop.run();
 
@@ -103,8 +103,7 @@ void Conversation::keep_private(const Ask& ask, Request& request, const Answer& 
 
   const std::string text = answer.thinking + answer.text;
   request.degenerate = is_degenerate(text);
-  if (request.degenerate && !prompts_are_private)
-    request.sample = excerpt(text.substr(text.size() - std::min<std::size_t>(text.size(), 100)));
+  if (request.degenerate && !prompts_are_private) request.sample = excerpt(tail_of(text, 100));
   if (prompts_are_private && quotes_prompt(request.error, ask))
     request.error = "the server's message quotes the prompt, so it is in the run's private folder";
 }

@@ -40,8 +40,7 @@ class Conversation {
 
  private:
   [[nodiscard]] Ask completed(Ask ask) const;
-  std::shared_ptr<StreamRecorder> begin(Loop& loop, const Ask& ask, Request about, Nanos settle,
-                                        std::function<void(Request&, Answer&&)> done);
+  void begin(Loop& loop, const Ask& ask, Request about, Nanos settle, std::function<void(Request&, Answer&&)> done);
   void judge_failure(const Request& request);
   bool drop_refused_field(const Request& request, const Ask& ask);
 

@@ -75,10 +75,10 @@ struct QualityJob {
     const Path draft = predictions.string() + ".part";
     write_file(recording.private_file("text.txt"), text);
     Strings& words = plan.command.words;
-    words.insert(words.end(), {"-c", std::to_string(kChunkTokens), "--chunks", std::to_string(chunks), "-f",
-                               recording.private_file("text.txt")});
-    if (saves) words.insert(words.end(), {"--kl-divergence-base", draft});
-    if (!is_baseline) words.insert(words.end(), {"--kl-divergence-base", predictions, "--kl-divergence"});
+    append(words, {"-c", std::to_string(kChunkTokens), "--chunks", std::to_string(chunks), "-f",
+                   recording.private_file("text.txt")});
+    if (saves) append(words, {"--kl-divergence-base", draft});
+    if (!is_baseline) append(words, {"--kl-divergence-base", predictions, "--kl-divergence"});
     recording.host(plan);
     guard.keeps_warm = true;  // heat changes no figure here
     say(fmt::format("Running llama-perplexity for {}{}.", target.config->name, saves ? ", the baseline" : ""));
@@ -96,7 +96,7 @@ struct QualityJob {
     const int status =
         run_lines(command, 12 * recording.options().timeout, [&](std::string_view line, Nanos /*arrived*/) {
           log << line << '\n';
-          output = output.substr(output.size() - std::min<std::size_t>(output.size(), 8192)) + std::string(line) + '\n';
+          output = fmt::format("{}{}\n", tail_of(output, 8192), line);
           show_progress(std::string(line));
           if (const auto found = statistic.find(line)) recording.raw.printed.push_back({found->front()});
           if (const auto found = count.find(line))

@@ -38,10 +38,10 @@ class ResponseParser final : public http::basic_parser<false> {
   using Size = std::uint64_t;
   void on_request_impl(http::verb, BeastText, BeastText, int, ErrorCode&) override {}
   void on_response_impl(int status, BeastText, int, ErrorCode&) override { status_ = status; }
-  void on_field_impl(http::field name, BeastText, BeastText value, ErrorCode&) override {
-    if (name == http::field::content_type) content_type_ = value;
-  }
-  void on_header_impl(ErrorCode&) override { sink_.on_head(status_, content_type_); }
+  void on_field_impl(http::field, BeastText, BeastText, ErrorCode&) override {}
+  // Only newer versions of Boost have it to override.
+  [[maybe_unused]] void on_trailer_field_impl(http::field, BeastText, BeastText, ErrorCode&) {}  // NOLINT(*-override)
+  void on_header_impl(ErrorCode&) override { sink_.on_head(status_); }
   void on_body_init_impl(const boost::optional<Size>&, ErrorCode&) override {}
   std::size_t on_body_impl(BeastText bytes, ErrorCode&) override {
     wanted = wanted && sink_.on_body({bytes.data(), bytes.size()}, arrival);
@@ -55,7 +55,6 @@ class ResponseParser final : public http::basic_parser<false> {
 
   ResponseSink& sink_;
   int status_ = 0;
-  std::string content_type_;
 };
 
 std::string request_bytes(const HttpCall& call) {
@@ -218,7 +217,7 @@ class WholeReply final : public ResponseSink {
 
  private:
   void on_sent(Nanos /*at*/) override {}
-  void on_head(int status, std::string_view /*content_type*/) override { reply.status = status; }
+  void on_head(int status) override { reply.status = status; }
   bool on_body(std::string_view bytes, const Arrival& arrival) override {
     reply.body += bytes;
     if (std::ssize(reply.body) > 16 * kMiB || arrival.at > deadline_) on_end(NetFault::cut, "the reply does not end");

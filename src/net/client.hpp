@@ -30,7 +30,7 @@ class ResponseSink {
  public:
   virtual ~ResponseSink() = default;
   virtual void on_sent(Nanos at) = 0;
-  virtual void on_head(int status, std::string_view content_type) = 0;
+  virtual void on_head(int status) = 0;
   // Returning false ends the call.
   virtual bool on_body(std::string_view bytes, const Arrival& arrival) = 0;
   // Called once, last.

@@ -21,7 +21,7 @@ Command curl(const Strings& arguments, bool on_hub) {
                 "1", "--speed-time", "120"},
       .variables = environment()};
   if (!on_hub) command.variables->erase("HF_TOKEN");
-  command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  append(command.words, arguments);
   return command;
 }
 

@@ -192,14 +192,6 @@ Acceptor bind_to(const Executor& executor, const std::string& address, std::uint
   }
 }
 
-std::optional<asio::ip::address> address_of(std::string_view text) {
-  ErrorCode error;
-  const auto address = asio::ip::make_address(trim(text), error);
-  if (error) return std::nullopt;
-  return address.is_v6() && address.to_v6().is_v4_mapped() ? make_address_v4(asio::ip::v4_mapped, address.to_v6())
-                                                           : address;
-}
-
 Task<> drop_the_slow(std::shared_ptr<Service> service) {
   for (Timer pause(co_await asio::this_coro::executor); true; co_await pause.async_wait(kAwait)) {
     while (!service->peers.empty() && service->peers.front()->waited() > service->limits.patience)
@@ -235,24 +227,6 @@ std::uint16_t listen(Loop& loop, const std::string& address, std::uint16_t port,
   asio::co_spawn(loop.state().io, accept_forever(std::move(acceptor), service), rethrow);
   if (limits.patience > 0) asio::co_spawn(loop.state().io.get_executor(), drop_the_slow(service), rethrow);
   return bound;
-}
-
-std::string network_of(std::string_view address) {
-  const auto parsed = address_of(address);
-  if (!parsed || parsed->is_v4()) return parsed ? parsed->to_string() : "";
-  auto bytes = parsed->to_v6().to_bytes();
-  std::fill(bytes.begin() + 8, bytes.end(), 0);
-  return asio::ip::address_v6(bytes).to_string();
-}
-
-std::string client_of(const ServerRequest& request, const Strings& proxies) {
-  std::string_view client = request.peer;
-  // Each proxy adds to the end, and a client can write what it likes before that.
-  for (auto hops = split(request.forwarded_for, ','); !hops.empty() && address_of(hops.back()); hops.pop_back()) {
-    if (std::ranges::count(proxies, address_of(client), address_of) == 0) break;
-    client = hops.back();
-  }
-  return network_of(client);
 }
 
 std::uint16_t free_port() {

@@ -54,11 +54,6 @@ struct ServerLimits {
 std::uint16_t listen(Loop& loop, const std::string& address, std::uint16_t port, RequestHandler handler,
                      ServerLimits limits = {});
 
-// An IPv4 address, or the /64 of an IPv6 one, which one client can have all of. Empty for what is no address.
-std::string network_of(std::string_view address);
-// The network of the last hop that is not one of `proxies`.
-std::string client_of(const ServerRequest& request, const Strings& proxies);
-
 // A loopback port that is free at this moment.
 std::uint16_t free_port();
 

@@ -71,7 +71,7 @@ class ConfigReader {
       text.replace(start, end + 1 - start, *value);
       start += value->size();
     }
-    return text.starts_with("~/") ? (home_folder() / text.substr(2)).string() : text;
+    return expand_home(text);
   }
 
   // A relative path means the same whichever folder tokdyno runs in, and whichever config extends this one.

@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <set>
 
+#include <boost/json/monotonic_resource.hpp>
 #include "base/console.hpp"
 #include "base/hash.hpp"
+#include "base/parallel.hpp"
 #include "base/system.hpp"
 #include "formats/toml.hpp"
 
 namespace tokdyno {
 namespace {
+
+constexpr std::size_t kRunsReadTogether = 256;
 
 // The folder ignores itself, so it stays out of git wherever it is copied and whatever the lab's own rules say.
 void make_ignored_folder(const Path& folder) {
@@ -82,15 +86,21 @@ Strings Lab::published_ids() const {
 
 void Lab::for_each_run(const std::function<void(Run&&)>& use, bool withheld_too) const {
   const Strings published = published_ids();
-  for (const std::string& id : withheld_too ? ids() : published) {
-    std::optional<Run> run;
-    try {
-      run = read(id);
-    } catch (const BadInput& error) {
-      say(fmt::format("Skipped: {}", error.what()));
+  const Strings all = withheld_too ? ids() : published;
+  for (std::size_t first = 0; first < all.size(); first += kRunsReadTogether) {
+    std::vector<std::optional<Run>> runs(std::min(kRunsReadTogether, all.size() - first));
+    const auto read_one = [&](std::size_t i) {
+      try {
+        runs[i] = read(all[first + i]);
+      } catch (const BadInput& error) {
+        say(fmt::format("Skipped: {}", error.what()));
+      }
+    };
+    for_each_in_parallel(runs.size(), read_one, 16);
+    for (auto& run : runs) {
+      if (run && !std::ranges::binary_search(published, run->id)) run->tags.emplace_back("withheld");
+      if (run) use(std::move(*run));
     }
-    if (run && !std::ranges::binary_search(published, id)) run->tags.emplace_back("withheld");
-    if (run) use(std::move(*run));
   }
 }
 
@@ -117,7 +127,9 @@ std::string Lab::require(const std::string& name) const {
 
 Run Lab::read(const std::string& id) const {
   try {
-    Run run = run_from_json(parse_json(read_file(run_folder(id) / "run.json", 64 * kMiB), "run.json"));
+    const std::string text = read_file(run_folder(id) / "run.json", kLargestRunFile);
+    json::monotonic_resource memory(2 * text.size());
+    Run run = run_from_json(parse_json(text, "run.json", 1, &memory));
     if (run.id != id) refuse("its folder is not named after its id, {}", excerpt(run.id));
     return run;
   } catch (const BadInput& error) {

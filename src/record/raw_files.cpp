@@ -42,8 +42,11 @@ Sample parse_sample(const std::vector<std::string_view>& header, std::string_vie
   const auto cells = split(line, ',');
   if (cells.size() != header.size()) refuse("the line has {} cells, not {}", cells.size(), header.size());
   Sample sample;
+  std::size_t usual = 0;
   for_each_field(sample, [&](std::string_view name, auto& field) {
-    const auto column = static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
+    const auto column = usual < header.size() && header[usual] == name
+                            ? usual++
+                            : static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
     if (column == cells.size() || cells[column].empty()) return;
     const auto value = to_integer(cells[column]);
     if (!value) refuse("'{}' must be a whole number", name);
@@ -72,7 +75,7 @@ FileLoader files_in(const Path& folder) {
   return [folder](const std::string& name) {
     // A link in a lab that came from elsewhere could lead to any file of ours, and an export would publish it.
     const bool present = is_file(folder / name) && !fs::is_symlink(folder / name);
-    return present ? std::optional(read_file(folder / name, 2048 * kMiB)) : std::nullopt;
+    return present ? std::optional(read_file(folder / name, kLargestRunFile)) : std::nullopt;
   };
 }
 

@@ -5,6 +5,8 @@
 
 namespace tokdyno {
 
+inline constexpr std::int64_t kLargestRunFile = 2 * kGiB;
+
 // Raw data on disk: samples as CSV, all else as JSON lines. An empty list has no file.
 void write_raw(const Path& folder, const Raw& raw);
 

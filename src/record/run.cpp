@@ -30,6 +30,11 @@ void seal_protocol(Run& run) {
   if (!run.departures.empty()) run.protocol += "+" + short_hash(dump(run.settings)).substr(0, 8);
 }
 
+const Check* first_failure(const Run& run) {
+  const auto failed = std::ranges::find(run.checks, Verdict::fail, &Check::result);
+  return failed != run.checks.end() ? &*failed : nullptr;
+}
+
 MaybeText pool_key(const Run& run) {
   if (!run.config_hash || !run.engine_build || !run.machine) return std::nullopt;
   return fmt::format("{}\n{}\n{}\n{}", run.protocol, *run.config_hash, *run.engine_build, *run.machine);

@@ -52,6 +52,7 @@ struct Launch {
   Strings args;  // what the config gives beyond its settings
   Strings command;
   std::map<std::string, std::string> env;
+  json::object request_fields;  // for an engine that takes its model and settings with each request
   Strings cleared_env;
   std::map<std::string, std::string> files;  // name -> SHA-256
   MaybeText backend;
@@ -68,9 +69,9 @@ struct Launch {
   Strings start_warnings;
 };
 BOOST_DESCRIBE_STRUCT(Launch, (),
-                      (config, settings, args, command, env, cleared_env, files, backend, image_digest, scripts_commit,
-                       scripts_patch_sha256, load_s, gpu_asked, cpu_only_build, kept_on_cpu, read_back, mismatches,
-                       untranslated, start_warnings))
+                      (config, settings, args, command, env, request_fields, cleared_env, files, backend, image_digest,
+                       scripts_commit, scripts_patch_sha256, load_s, gpu_asked, cpu_only_build, kept_on_cpu, read_back,
+                       mismatches, untranslated, start_warnings))
 
 // Over the timed windows, for the GPUs in use.
 struct Telemetry {
@@ -136,6 +137,8 @@ Run new_run(std::string kind);
 std::string format_started(Nanos wall);
 // Gives a protocol with departures a suffix made from its settings, so that it pools only with its like.
 void seal_protocol(Run& run);
+// Null where no check failed.
+const Check* first_failure(const Run& run);
 // Runs pool only where this is equal. A run against a URL has none.
 MaybeText pool_key(const Run& run);
 // The settings, variables and further arguments that the engine was launched with.

@@ -16,8 +16,7 @@ UserSettings read_user_settings() {
   file.allow_only("clean_start", field_names<CleanStart>());
   UserSettings settings;
   file.read_into(settings);
-  for (auto& [name, path] : settings.data)
-    path = path.starts_with("~/") ? home_folder() / path.substr(2) : user_settings_file().parent_path() / path;
+  for (auto& [name, path] : settings.data) path = user_settings_file().parent_path() / expand_home(path);
   if (settings.hosted && (settings.hosted->stop.empty() || settings.hosted->start.empty())) {
     refuse("{}: [hosted] needs both 'stop' and 'start'", file.place("hosted"));
   }

@@ -74,7 +74,8 @@ std::vector<std::pair<std::string, std::string>> described_fields(const json::ob
 std::string launch_line(const Launch& launch) {
   std::string line;
   for (const auto& [name, value] : launch.env) line += fmt::format("{}={} ", shell_quote(name), shell_quote(value));
-  return line + shell_line(launch.command);
+  return line + shell_line(launch.command) +
+         (launch.request_fields.empty() ? "" : "  # in each request: " + dump(launch.request_fields));
 }
 
 }  // namespace tokdyno

@@ -69,7 +69,7 @@ Table decision_table(const Run& run) {
 
 Strings decision_notes(const Run& run) {
   Strings notes;
-  for (const json::value& side : list_at(at(run.settings, "sides"), ""))
+  for (const json::value& side : list_at(run.settings, "sides"))
     notes.push_back(fmt::format("{}: {}", notes.empty() ? "A" : "B", heading_of(decode<Run>(side))));
   if (run.kind == "quality") {
     const std::string_view baseline = text_at(run.settings, "baseline.config");

@@ -1,22 +1,28 @@
 #pragma once
 
+#include <unordered_map>
 #include "analysis/entries.hpp"
-#include "record/lab.hpp"
 
 namespace tokdyno {
 
-std::string export_markdown(const std::vector<Run>& runs);
-// A line for each result row, with a column for each figure.
-std::string export_csv(const std::vector<Run>& runs);
+std::string run_as_markdown(const Run& run);
 
-// A line for each config on each machine.
-std::string export_entries_csv(const std::vector<Entry>& entries);
+// A column for each figure, in the order in which they are first met.
+class CsvSheet {
+ public:
+  // A line for each result row.
+  void add(const Run& run);
+  void add(const Entry& entry);
+  void write(const TextSink& sink) const;
 
-// A bundle is JSON lines: a header, then a line for each run with the text of its public files.
-std::string bundle_header();
-std::string bundle_line(const Lab& lab, const std::string& id);
-bool is_bundle(std::string_view text);
-void for_each_bundled(std::string_view text, const std::string& source,
-                      const std::function<void(const std::string& id, const FileLoader&)>& use);
+ private:
+  void put(std::string& column, const json::value& value);
+  void add_line(const json::value& about, const json::value& row);
+
+  std::unordered_map<std::string, std::size_t> places_;
+  Strings header_;
+  Strings cells_;
+  std::vector<std::pair<std::string, std::size_t>> lines_;  // each with the number of columns that it has
+};
 
 }  // namespace tokdyno

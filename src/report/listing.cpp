@@ -98,8 +98,8 @@ std::string render_batch(const std::vector<ConfigResult>& configs) {
     table.rows.push_back(batch_line(config));
     Strings causes = config.errors;
     for (const Run& run : config.runs) {
-      const auto failed = std::ranges::find(run.checks, Verdict::fail, &Check::result);
-      if (failed != run.checks.end()) causes.push_back(fmt::format("{} ({}): {}", run.kind, run.id, failed->detail));
+      const Check* failed = first_failure(run);
+      if (failed != nullptr) causes.push_back(fmt::format("{} ({}): {}", run.kind, run.id, failed->detail));
     }
     for (const std::string& cause : causes)
       problems += paragraph(styled(printable(config.name) + ": ", Style::bad), 2, cause);

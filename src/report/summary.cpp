@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/entries.hpp"
 #include "analysis/stats.hpp"
 #include "report/decisions.hpp"
 #include "report/metrics.hpp"
@@ -159,7 +160,11 @@ Strings notes_of(const Run& run) {
   }
   for (const auto& [figure, reason] : run.unknown | std::views::reverse) {
     if (figure == "throttled" || figure == "peak_vram_bytes") continue;
-    const std::string name = figure == "power_w" ? "GPU power" : figure == "cpu_power_w" ? "CPU power" : figure;
+    const auto* measure = std::ranges::find(kMeasures, figure, &Measure::key);
+    const std::string name = figure == "cpu_power_w"      ? "CPU power"
+                             : measure != kMeasures.end() ? std::string(measure->label)
+                             : figure == "kl_divergence"  ? "KL divergence"
+                                                          : figure;
     if (figure != "cpu_power_w" || run.hardware) notes.push_back(fmt::format("{} not measured: {}", name, reason));
   }
   if (!run.departures.empty())

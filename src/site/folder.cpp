@@ -31,6 +31,10 @@ SiteFolder::SiteFolder(Path root) : root_(std::move(root)) {
 }
 
 void SiteFolder::write(const std::string& name, std::string_view bytes) {
+  write_in_parts(name, [&](const TextSink& sink) { sink(bytes); });
+}
+
+void SiteFolder::write_in_parts(const std::string& name, const std::function<void(const TextSink&)>& make) {
   const Path file = root_ / name;
   if (!stays_inside(root_, name)) refuse("{} is behind a link, so tokdyno does not write it", file.string());
   const bool ours = earlier_.contains(name);
@@ -44,7 +48,9 @@ void SiteFolder::write(const std::string& name, std::string_view bytes) {
   }
   if (ours) fs::remove(file);
   make_folder(file.parent_path());
-  write_file(file, bytes, Sync::no);
+  FileWriter writer(file);
+  make([&](std::string_view bytes) { writer.write(bytes); });
+  writer.finish(Sync::no);
 }
 
 void SiteFolder::finish() {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "formats/json.hpp"
 
 namespace tokdyno {
 
@@ -14,6 +15,7 @@ class SiteFolder {
 
   // Any thread may call it. Refuses to replace a file that is not ours.
   void write(const std::string& name, std::string_view bytes);
+  void write_in_parts(const std::string& name, const std::function<void(const TextSink&)>& make);
   // Removes the files of earlier builds that this one did not write.
   void finish();
 

@@ -23,9 +23,7 @@ constexpr std::array kHeadlines{
 
 std::string tie_of(const EntryList& ranked, std::string_view key) {
   if (!key.ends_with("_score")) return "";
-  const auto total = [&](const Entry* entry) {
-    return key == "quick_score" ? *entry->scores->quick_score : *entry->scores->coding_work_score;
-  };
+  const auto total = [&](const Entry* entry) { return *entry->scores->total(key); };
   Strings names;
   for (std::size_t i = 1; i < ranked.size() && tied(total(ranked[0]), total(ranked[i])); ++i)
     names.push_back(ranked[i]->name);

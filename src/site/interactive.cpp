@@ -61,7 +61,7 @@ EntryList with_figures(const LabView& lab) {
 json::object paired_differences(EntryList entries) {
   std::erase_if(entries, [](const Entry* entry) { return !entry->scores || entry->scores->throttled; });
   std::ranges::stable_sort(entries, std::greater(), [](const Entry* entry) { return entry->figure("quick_score"); });
-  entries.resize(std::min(entries.size(), kMostPaired));
+  while (entries.size() > kMostPaired) entries.pop_back();
   json::object pairs;
   for (const Entry* a : entries) {
     for (const Entry* b : entries) {

@@ -32,7 +32,7 @@ Page method_page(const LabView& lab) {
     json::object settings = run->settings;
     merge(settings, {{"shown", true}, {"departures", join(run->departures, "; ")}});
     Strings depths;
-    for (const json::value& depth : list_at(at(settings, "depths"), "")) depths.push_back(plain_text(depth));
+    for (const json::value& depth : list_at(settings, "depths")) depths.push_back(plain_text(depth));
     settings["depths"] = join(depths, ", ");
     data[family.starts_with("depth") ? "depth" : family] = std::move(settings);
   }

@@ -126,14 +126,13 @@ Series trace_of(std::string name, const std::deque<Sample>& samples, double scal
 }
 
 std::vector<Chart> telemetry_of(const Run& run, const Raw& raw) {
-  constexpr double kGiB = 1024.0 * kMiB;
   std::vector<Chart> charts;
   const auto add = [&](const char* title, const char* unit) -> auto& {
     return charts.emplace_back(Chart{.title = title, .form = "trace", .x = "Seconds since the run began", .y = unit})
         .series;
   };
   for (const auto& [title, unit, scale, field] : {std::tuple{"Power", "W", 1000.0, &SensorSample::power_mw},
-                                                  {"GPU memory", "GiB", kGiB, &SensorSample::memory_bytes},
+                                                  {"GPU memory", "GiB", double{kGiB}, &SensorSample::memory_bytes},
                                                   {"Temperature", "°C", 1.0, &SensorSample::temperature_c},
                                                   {"Clock", "MHz", 1.0, &SensorSample::clock_mhz}}) {
     auto& series = add(title, unit);

@@ -64,15 +64,20 @@ Frame frame_of(const LabView& view, const std::string& title, std::vector<Page>&
 }
 
 void write_overviews(const LabView& view, const Frame& frame, const std::vector<Page>& pages, SiteFolder& folder) {
+  const auto write_csv = [&](const char* name, const auto& items) {
+    CsvSheet sheet;
+    for (const auto& item : items) sheet.add(item);
+    folder.write_in_parts(name, [&](const TextSink& sink) { sheet.write(sink); });
+  };
+  const auto list_runs = [&](const TextSink& sink) {
+    JsonListWriter list(sink);
+    for (const Run& run : view.runs) list.add(dump(run_to_json(run)));
+    list.finish();
+  };
   std::vector<std::function<void()>> jobs{
-      [&] { folder.write("data/runs.csv", export_csv(view.runs)); },
-      [&] {
-        std::string list;
-        for (const Run& run : view.runs) list += (list.empty() ? "[" : ",\n") + dump(run_to_json(run));
-        folder.write("data/runs.json", list + "]\n");
-      },
+      [&] { write_csv("data/runs.csv", view.runs); }, [&] { folder.write_in_parts("data/runs.json", list_runs); },
       [&] { folder.write("data/configs.json", dump(encode(view.entries)) + "\n"); },
-      [&] { folder.write("data/configs.csv", export_entries_csv(view.entries)); },
+      [&] { write_csv("data/configs.csv", view.entries); },
       // A script and not JSON, since a page that is opened from a folder may not fetch.
       [&] { folder.write("data/lab.js", fmt::format("window.lab = {};\n", dump(interactive_data(view)))); }};
   const auto publish = [&](const Page& page) { folder.write(page.path, render_page(frame, page)); };
@@ -88,7 +93,8 @@ void write_overviews(const LabView& view, const Frame& frame, const std::vector<
 }  // namespace
 
 SiteSummary build_site(const Lab& lab, const Path& out, std::string title) {
-  if (title.empty()) title = lab.settings().title.value_or("Local LLM results");
+  if (trim(title).empty()) title = lab.settings().title.value_or("");
+  if (trim(title).empty()) title = "Local LLM results";
   Strings ids = lab.published_ids();
   SiteSummary summary{.index = fs::absolute(out / "index.html").lexically_normal(),
                       .withheld = std::ssize(lab.ids()) - std::ssize(ids)};

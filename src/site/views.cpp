@@ -49,8 +49,7 @@ std::string run_folder_of(const std::string& id) {
 
 std::string format_reading(const Entry& entry, std::string_view key) {
   const Figure value = entry.figure(key);
-  if (value && key.ends_with("_score"))
-    return format_score(key == "quick_score" ? entry.scores->quick_score : entry.scores->coding_work_score);
+  if (value && key.ends_with("_score")) return format_score(entry.scores->total(key));
   return value && key == "context" ? fmt::format("{:.0f}", *value) : format_figure(value);
 }
 

@@ -31,16 +31,20 @@ std::string all_named(const Raw& raw, std::string ImportedTest::* field) {
 
 // What every test has in common is said once.
 json::object take_common_settings(Raw& raw) {
-  json::object common = raw.imported.front().settings;
-  for (const auto& [key, value] : json::object(common)) {
-    const auto has_it = [&, name = key, held = value](const ImportedTest& test) {
-      return test.settings.contains(name) && test.settings.at(name) == held;
+  json::object common;
+  for (const auto& field : raw.imported.front().settings) {
+    const auto has_it = [&](const ImportedTest& test) {
+      const json::value* own = test.settings.if_contains(field.key());
+      return own != nullptr && *own == field.value();
     };
-    if (!std::ranges::all_of(raw.imported, has_it)) {
-      common.erase(key);
-    } else {
-      for (ImportedTest& test : raw.imported) test.settings.erase(key);
+    if (std::ranges::all_of(raw.imported, has_it)) common[field.key()] = field.value();
+  }
+  for (ImportedTest& test : raw.imported) {
+    json::object own;
+    for (const auto& [key, value] : test.settings) {
+      if (!common.contains(key)) own[key] = value;
     }
+    test.settings = std::move(own);
   }
   return common;
 }
@@ -60,6 +64,7 @@ Imported Importer::import_file(const std::string& file, const std::string& model
   if (known_.contains(hash)) return {lab_.read(known_[hash]), true};
 
   Raw raw{.imported = {std::make_move_iterator(found.tests.begin()), std::make_move_iterator(found.tests.end())}};
+  found.tests = std::vector<ImportedTest>();
   for (ImportedTest& test : raw.imported) {
     if (test.model.empty()) test.model = model.empty() ? "unnamed model" : model;
     // The file may come from another machine, whose folders no rule could know.

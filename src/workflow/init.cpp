@@ -112,7 +112,7 @@ Path write_config(const Lab& lab, const InitOptions& init) {
   }
   if (config.engine == "llama.cpp" || config.engine == "ollama") {
     const Sensors sensors = find_sensors();
-    preset(config, "gpu_layers", !sensors.all.empty() && sensors.all.front()->gpu ? json::value("all") : 0);
+    preset(config, "gpu_layers", sensors.has_gpu() ? json::value("all") : 0);
   }
   Config pinned = config;
   pin_config(pinned);

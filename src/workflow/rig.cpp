@@ -35,8 +35,7 @@ RigTests tests_on_offer(const RigOptions& options) {
 }
 
 double memory_gb(Sensors& sensors, std::int64_t index) {
-  return static_cast<double>(sensors.all[static_cast<std::size_t>(index)]->gpu->memory_bytes.value_or(0)) /
-         (1024 * kMiB);
+  return static_cast<double>(sensors.all[static_cast<std::size_t>(index)]->gpu->memory_bytes.value_or(0)) / kGiB;
 }
 
 // The largest first. Memory shared with the CPU goes last, since such a GPU is slower than a card beside it.
@@ -113,12 +112,11 @@ bool ollama_has(const RigTest& test) {
 
 Path obtain_model(const RigTest& test, const RigOptions& options) {
   Path file = cache_folder() / "models" / test.repository / test.file;
-  const Path hub = Path(env("HF_HOME").value_or(home_folder() / ".cache/huggingface")) / "hub" /
-                   ("models--" + replace_all(test.repository, "/", "--")) / "snapshots";
   std::vector<Path> places{
       file, Path(test.file).filename(),
       home_folder() / ".cache/llama.cpp" / replace_all(test.repository + "/" + test.file, "/", "_")};
-  for (const Path& snapshot : list_folder(hub)) places.push_back(snapshot / test.file);
+  for (const Path& snapshot : list_folder(hub_cache_of(test.repository) / "snapshots"))
+    places.push_back(snapshot / test.file);
   if (const auto found = std::ranges::find_if(places, is_file); found != places.end()) return *found;
   if (!agreed(options, fmt::format("Download {} ({}) from {} on Hugging Face, into {}?", test.file,
                                    format_bytes(test.bytes), test.repository, file.parent_path().string())))

@@ -39,7 +39,7 @@ std::vector<Dimension> usual_dimensions(const Config& pinned, std::string_view g
   const GgufHeader header = is_file(pinned.model) ? read_gguf_header(pinned.model) : GgufHeader();
   const std::int64_t layers = header.layers.value_or(0);
   const Sensors sensors = find_sensors();
-  const bool gpu = !sensors.all.empty() && sensors.all.front()->gpu;
+  const bool gpu = sensors.has_gpu();
   const std::int64_t threads = integer_at(settings, "threads").value_or(1);
   const bool llama = pinned.engine == "llama.cpp";
   std::vector<Dimension> space;

@@ -1,15 +1,15 @@
 #include "board/submission.hpp"
 
+#include "support.hpp"
+
 using namespace tokdyno;
 
 // Whatever is accepted must be within the limits, and be accepted again as it was stored.
-extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {  // NOLINT(readability-identifier-naming)
+FUZZ(text) {
   static const RigTests tests = read_rig_tests("");
-  const Submission run = read_submission({bytes, size}, tests, "");
-  if (!run.reasons.empty()) return 0;
+  const Submission run = read_submission(text, tests, "");
+  if (!run.reasons.empty()) return;
   const std::string stored = dump(run.result);
-  const bool sound =
-      run.decode_tok_s > 0 && run.decode_tok_s <= 5000 && valid_utf8(stored) == stored && stored.size() < 20'000;
-  if (!sound || !read_submission(stored, tests, run.test).reasons.empty()) std::abort();
-  return 0;
+  require(run.decode_tok_s > 0 && run.decode_tok_s <= 5000 && valid_utf8(stored) == stored && stored.size() < 20'000);
+  require(read_submission(stored, tests, run.test).reasons.empty());
 }

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "analysis/stream_row.hpp"
+#include "analysis/text_traits.hpp"
 #include "support.hpp"
 
 namespace tokdyno {

@@ -23,7 +23,7 @@ class Feed {
                     answer = std::move(text);
                   }) {
     recorder_.on_sent(0);
-    recorder_.on_head(status, "");
+    recorder_.on_head(status);
   }
 
   Answer answer;

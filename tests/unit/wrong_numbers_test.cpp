@@ -2,6 +2,7 @@
 
 #include "analysis/depth.hpp"
 #include "analysis/request.hpp"
+#include "analysis/text_traits.hpp"
 #include "support.hpp"
 
 namespace tokdyno {

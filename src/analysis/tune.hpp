@@ -22,6 +22,5 @@ std::string describe_changes(const json::object& settings);
 std::vector<TuneRow> rank_trials(const std::deque<TuneTrial>& trials);
 
 void derive_tune(Run& run, const Raw& raw);
-void derive_quality(Run& run, const Raw& raw);
 
 }  // namespace tokdyno

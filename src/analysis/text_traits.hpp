@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tokdyno {
+
+// The fewest tokens that any tokenizer makes of the text.
+std::int64_t least_tokens(std::string_view text);
+// Whether the text is a loop, or soup.
+bool is_degenerate(std::string_view text);
+
+}  // namespace tokdyno

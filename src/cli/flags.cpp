@@ -1,0 +1,124 @@
+#include "cli/flags.hpp"
+
+#include "base/console.hpp"
+#include "base/interrupt.hpp"
+
+namespace tokdyno {
+namespace {
+
+std::string read_key(const std::string& file) {
+  std::string key(trim(file.empty() ? env("TOKDYNO_API_KEY").value_or("") : read_utf8(file, 64 << 10)));
+  if (!file.empty() && key.empty()) refuse("{} holds no key", file);
+  if (printable(key) != key) refuse("the API key must be one line of plain text");
+  return key;
+}
+
+json::object read_extra_body(const std::string& text) {
+  if (text.empty()) return {};
+  const json::value extra = parse_json(text, "--extra-body");
+  if (!extra.is_object()) refuse(R"(--extra-body must be a JSON object, such as '{{"seed": 1}}')");
+  for (const char* path : {"messages", "prompt", "model", "stream", "n", "max_tokens", "max_completion_tokens",
+                           "n_predict", "options.num_predict"}) {
+    if (!at(extra, path).is_null())
+      refuse("--extra-body must not set '{}', which the measurement depends on. See --model and --max-tokens.", path);
+  }
+  return extra.get_object();
+}
+
+}  // namespace
+
+Strings choices_of(const CLI::Option& option) {
+  const std::string type = option.get_type_name();
+  const auto start = type.find('{');
+  if (start == std::string::npos) return {};
+  const auto words = split(std::string_view(type).substr(start + 1, type.size() - start - 2), ',');
+  return {words.begin(), words.end()};
+}
+
+CLI::Validator between(double least, double most) {
+  return {[=](const std::string& text) {
+            const Figure number = to_number(text);
+            // A leading zero would be read as octal.
+            const bool plain = text.size() < 2 || text[0] != '0' || text[1] == '.';
+            return number >= least && number <= most && plain
+                       ? ""
+                       : fmt::format("'{}' is not a number from {:g} to {:.0f}", text, least, most);
+          },
+          ""};
+}
+
+void LabFlags::add_to(CLI::App& app) {
+  app.add_option("--lab", lab, "The lab folder")->type_name("DIR");
+  app.add_flag("--json", json, "Print JSON");
+}
+
+void MeasureFlags::add_to(CLI::App& app) {
+  LabFlags::add_to(app);
+  app.add_option("--engine", options.engine, "The engine, in place of detection")->type_name("NAME");
+  app.add_option("--max-tokens", options.max_tokens, "The longest answer")->type_name("N")->check(between(1, 1e6));
+  app.add_option("--warmup", options.warmup, "Warm-up rounds")->type_name("N")->check(between(0, 100));
+  app.add_option("--timeout", timeout_s_, "How long the server may be silent (300)")
+      ->type_name("SECONDS")
+      ->check(between(0.1, 1e6));
+  app.add_option("--max-time", max_time_s_, "Stop after this long, and keep what is done")
+      ->type_name("SECONDS")
+      ->check(between(0.1, 1e8));
+  app.add_option("--api-key-file", key_file_, "The key to send, in place of TOKDYNO_API_KEY")->type_name("FILE");
+  app.add_option("--extra-body", extra_body_, "Fields to add to every request; null removes one")->type_name("JSON");
+}
+
+void MeasureFlags::add_with_target(CLI::App& app) {
+  add_target(app);
+  app.add_option("--model", options.model, "The model, where the server has several")->type_name("NAME");
+  add_to(app);
+}
+
+void MeasureFlags::add_target(CLI::App& app) {
+  app.add_option("target", target, "A URL, a config (.toml) or a model (.gguf); by default, the engine running here")
+      ->type_name("");
+}
+
+Options MeasureFlags::settle() {
+  options.lab = lab;
+  options.timeout = from_seconds(timeout_s_);
+  options.key = read_key(key_file_);
+  options.extra_body = read_extra_body(extra_body_);
+  if (!options.engine.empty()) engine_kind(options.engine);
+  if (options.max_tokens && *options.max_tokens < kLongEnough)
+    say(fmt::format("Answers of under {} tokens are too short to time, so this run will have no sound speed.",
+                    kLongEnough));
+  if (max_time_s_) interrupt_at(now() + from_seconds(*max_time_s_));
+  return options;
+}
+
+void DepthFlags::add_to(CLI::App& app) {
+  app.add_option_function<std::string>(
+         "--depths", [this](const std::string& list) { parse_depths(list, depth); },
+         "Tokens already in the context (0,4k,16k), or max")
+      ->type_name("LIST");
+  app.add_option("--repeat", depth.repeat, "Repetitions of each depth test (5)")
+      ->type_name("N")
+      ->check(between(1, 1000));
+  app.add_option("--pause", depth.pause_s, "The pause before each depth test (3)")
+      ->type_name("SECONDS")
+      ->check(between(0, 3600));
+}
+
+void MeterFlags::add_all(CLI::App& app) {
+  add_with_target(app);
+  ladder_.add_to(app);
+  app.add_option("--speed-run", stage.speed_run, "The depth or chat run whose speeds buy the allowances")
+      ->type_name("ID");
+  app.add_option("--context", stage.context, "The context of a model file (32768), or of a server that does not say")
+      ->type_name("N")
+      ->check(between(64, 1e8));
+}
+
+Options MeterFlags::settle() {
+  stage.ladder = ladder_.depth;
+  // It caps the tasks' answers, and not those of a speed run that is measured first.
+  stage.max_tokens = std::exchange(options.max_tokens, std::nullopt);
+  return MeasureFlags::settle();
+}
+
+}  // namespace tokdyno

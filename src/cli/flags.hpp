@@ -1,0 +1,64 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include "eval/stage.hpp"
+#include "measure/chat.hpp"
+#include "measure/depth.hpp"
+
+namespace tokdyno {
+
+// Of every command that uses a lab.
+struct LabFlags {
+  std::string lab;
+  bool json = false;
+
+  void add_to(CLI::App& app);
+};
+
+// Of every command that measures.
+class MeasureFlags : public LabFlags {
+ public:
+  std::string target;
+  Options options;
+
+  void add_to(CLI::App& app);
+  void add_target(CLI::App& app);
+  // All of the above, and --model.
+  void add_with_target(CLI::App& app);
+  // For a command that ends well when its time is up. Call it before settle().
+  Figure take_max_time() { return std::exchange(max_time_s_, std::nullopt); }
+  // Reads the key and the extra fields, and starts the clock of --max-time.
+  Options settle();
+
+ private:
+  double timeout_s_ = to_seconds(options.timeout);
+  Figure max_time_s_;
+  std::string key_file_;
+  std::string extra_body_;
+};
+
+// Of the commands that climb a ladder.
+struct DepthFlags {
+  DepthOptions depth;
+
+  void add_to(CLI::App& app);
+};
+
+// Of the commands that put a meter before the model.
+struct MeterFlags : MeasureFlags {
+  StageOptions stage;
+
+  void add_all(CLI::App& app);
+  Options settle();
+
+ private:
+  DepthFlags ladder_;
+};
+
+// Those that CLI::IsMember gave it, if any.
+Strings choices_of(const CLI::Option& option);
+
+// Refuses what is not a number between the bounds, in plain words.
+CLI::Validator between(double least, double most);
+
+}  // namespace tokdyno

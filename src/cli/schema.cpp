@@ -1,0 +1,19 @@
+#include "base/console.hpp"
+#include "cli/command.hpp"
+#include "workflow/schemas.hpp"
+
+namespace tokdyno {
+
+Action define_schema(CLI::App& app) {
+  const auto name = std::make_shared<std::string>();
+  app.add_option("format", *name, "The file, or a line of it")
+      ->type_name("")
+      ->required()
+      ->check(CLI::IsMember(schema_names()));
+  return [name] {
+    print(dump_pretty(schema_named(*name)));
+    return 0;
+  };
+}
+
+}  // namespace tokdyno

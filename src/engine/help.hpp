@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/process.hpp"
+
+namespace tokdyno {
+
+// What a program's --help says that it takes.
+class Help {
+ public:
+  Help(Command program, const Strings& arguments);
+
+  // The first spelling that works; empty if none does.
+  [[nodiscard]] std::string spelling(const Strings& flags) const;
+  // The line that introduces the flag.
+  [[nodiscard]] std::string_view line_of(const std::string& flag) const;
+
+ private:
+  std::string text_;
+};
+
+}  // namespace tokdyno

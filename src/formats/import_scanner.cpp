@@ -1,0 +1,254 @@
+#include "formats/imported.hpp"
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/pattern.hpp"
+#include "formats/csv.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::array kRecordReaders{read_llama_benchy, read_llama_bench, read_vllm_bench, read_ollama_verbose};
+// A table is one of results if it has one of these columns.
+constexpr std::array kSpeedColumns{"t/s", "t/s (total)", "avg_ts", "t_s_mean"};
+// Columns whose cells are text even where they look like numbers: a commit such as 3469684 or 12e4567.
+constexpr std::array<std::string_view, 5> kTextColumns{"build_commit", "model", "tensor_split", "ts", "cpu_mask"};
+
+constexpr std::size_t kMostResults = 500'000;
+constexpr std::int64_t kBytesOfAValue = 48;
+constexpr std::int64_t kMostKeptBytes = 300 * kMiB;
+
+std::string without_escapes(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  for (std::size_t at = 0; at < text.size();) {
+    const auto escape = std::min(text.find("\x1b[", at), text.size());
+    plain += text.substr(at, escape - at);
+    const auto end = text.find_first_not_of("0123456789;?", std::min(escape + 2, text.size()));
+    at = end == std::string_view::npos ? text.size() : end + 1;
+  }
+  return plain;
+}
+
+// The length of the JSON object that the text starts with; 0 if it does not close.
+std::size_t object_length(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (quoted) {
+      if (c == '\n') return 0;
+      i += c == '\\' ? 1 : 0;
+      quoted = c != '"';
+    } else if (c == '{' && depth > 0 &&
+               !contains(":[,", trim(text.substr(0, i)).substr(trim(text.substr(0, i)).size() - 1))) {
+      return 0;  // the next record, after one that was cut
+    } else {
+      quoted = c == '"';
+      depth += c == '{' ? 1 : c == '}' ? -1 : 0;
+      if (depth == 0) return i + 1;
+      if (depth > 16) return 0;
+    }
+  }
+  return 0;
+}
+
+// Reads a text line by line, and hands each record in it to the readers.
+class ResultScanner {
+ public:
+  explicit ResultScanner(std::string text) : text_(std::move(text)) {}
+
+  Import result;
+  std::int64_t line_number = 0;
+
+  void scan() {
+    std::size_t line_end = 0;  // kept, since one line may hold all the records
+    for (std::string_view rest = text_; !rest.empty();) {
+      const std::size_t start = text_.size() - rest.size();
+      if (line_end <= start) line_end = std::min(text_.find('\n', start), text_.size());
+      const std::string_view line = rest.substr(0, line_end - start);
+      ++line_number;
+      std::size_t used = take_json(line, rest);
+      if (used == 0) {
+        at_end_ = line.size() == rest.size();
+        take_line(line);
+        used = std::min(rest.size(), line.size() + 1);
+      }
+      rest.remove_prefix(used);
+    }
+    end_block();
+  }
+
+ private:
+  bool offer(const json::value& record) {
+    const bool taken =
+        std::ranges::any_of(kRecordReaders, [&](RecordReader* reader) { return reader(record, result.tests); });
+    // A table's row gets a copy of the header, so it can be far larger than its line.
+    for (const auto& field : object_at(record, "")) kept_bytes_ += taken ? std::ssize(field.key()) + kBytesOfAValue : 0;
+    if (result.tests.size() > kMostResults || kept_bytes_ > kMostKeptBytes)
+      refuse("the file passes the limit of {} results, or of about 5 million values. Split it.", kMostResults);
+    return taken;
+  }
+
+  // Returns the bytes that it used.
+  std::size_t take_json(std::string_view line, std::string_view rest) {
+    const auto start = line.find('{');
+    if (start == std::string_view::npos || !trim(rest.substr(start + 1, 200)).starts_with('"')) return 0;
+    const std::size_t length = object_length(rest.substr(start));
+    const auto record = length > 0 ? parse_object(rest.substr(start, length)) : std::nullopt;
+    if (!record) {
+      const std::string_view opening = rest.substr(start, 200);
+      result.incomplete +=
+          contains(opening, "\"build_commit\"") || contains(opening, "\"date\"") || contains(opening, "\"version\"")
+              ? 1
+              : 0;
+      return 0;
+    }
+    offer_nested(*record);
+    line_number += std::ranges::count(rest.substr(start, length), '\n') - 1;
+    return start + length;
+  }
+
+  // Python writes Infinity and NaN, stderr's lines land in the middle of stdout's, and an editor leaves a last comma.
+  std::optional<json::value> parse_object(std::string_view text) const {
+    if (auto record = try_parse_json(text)) return record;
+    return try_parse_json(
+        last_comma_.replace(stray_line_.replace(not_a_number_.replace(std::string(text), "$1null"), ""), ""));
+  }
+
+  // People wrap results in objects of their own.
+  void offer_nested(const json::value& value) {
+    if (at(value, "avg_ts").is_string()) {  // a CSV that was turned into JSON
+      json::object record;
+      for (const auto& [key, cell] : value.get_object())
+        record[key] = cell.is_string() ? value_of(std::string(key), plain_text(cell)) : cell;
+      offer(record);
+      return;
+    }
+    if (value.is_object() && offer(value)) return;
+    for (const auto& field : object_at(value, "")) offer_nested(field.value());
+    for (const auto& item : list_at(value, "")) offer_nested(item);
+  }
+
+  void take_line(std::string_view line) {
+    if (line.size() > 16384) return;
+    if (const auto bar = line.find('|'); bar != std::string_view::npos && std::ranges::count(line, '|') >= 2) {
+      const bool framed = trim(line).ends_with('|') || trim(line).starts_with('|');
+      Strings cells;
+      for (const auto cell : split(framed ? trim(line.substr(bar + 1)) : line, '|'))
+        cells.emplace_back(trim(replace_all(replace_all(std::string(cell), "**", ""), "`", "")));
+      if (take_row(std::move(cells), '|', !framed || trim(line).ends_with('|'))) return;
+    }
+    if (const std::string folded = lower(line);
+        std::ranges::any_of(kSpeedColumns, [&](const char* name) { return contains(folded, name); })) {
+      const char delimiter = delimiter_of(line);
+      if (take_header(csv_cells(line, delimiter).value_or(Strings()), delimiter)) return;
+    }
+    if (delimiter_ != '|' && !columns_.empty()) {
+      const auto cells = csv_cells(line, delimiter_);
+      if (take_row(cells.value_or(Strings(columns_.size() - 1)), delimiter_, cells.has_value())) return;
+    }
+    take_labelled(line);
+  }
+
+  bool take_header(Strings cells, char delimiter) {
+    for (std::string& cell : cells) cell = lower(cell);
+    if (std::ranges::find_first_of(cells, kSpeedColumns) == cells.end() || cells.size() < 2) return false;
+    while (cells.back().empty()) cells.pop_back();
+    columns_ = std::move(cells);
+    delimiter_ = delimiter;
+    decimal_mark_ = 0;
+    return true;
+  }
+
+  bool take_row(Strings cells, char delimiter, bool closed) {
+    if (delimiter == '|' && take_header(cells, delimiter)) return true;
+    if (delimiter != delimiter_ || cells.size() < 2) return false;
+    while (cells.size() > columns_.size() && cells.back().empty()) cells.pop_back();
+    const bool is_test =
+        delimiter != '|'
+            ? 2 * cells.size() > columns_.size() &&
+                  (!closed ||
+                   std::ranges::any_of(cells, [](const std::string& cell) { return to_number(cell).has_value(); }))
+            : std::ranges::any_of(cells, [](const std::string& cell) { return !tidy_test_name(cell).empty(); });
+    if (!is_test) return false;
+    if (cells.size() > columns_.size())
+      refuse("the row has {} cells, and its header {}. Was it saved with decimal commas?", cells.size(),
+             columns_.size());
+    if (cells.size() < columns_.size() || !closed) return ++result.incomplete > 0;
+    for (const std::string& cell : cells) {
+      if (decimal_mark_ == 0 && decimal_mark_of(cell) != 0 && to_local_number(cell, '.'))
+        decimal_mark_ = decimal_mark_of(cell);
+    }
+    json::object record(cells.size());
+    for (std::size_t i = 0; i < cells.size(); ++i) record[columns_[i]] = value_of(columns_[i], cells[i]);
+    offer(std::move(record));
+    return true;
+  }
+
+  // A number; or [mean, deviation], whatever an encoding has made of the ± between them; or else the text.
+  [[nodiscard]] json::value value_of(const std::string& column, const std::string& cell) const {
+    if (cell.empty()) return nullptr;
+    if (std::ranges::count(kTextColumns, column) > 0 || std::isdigit(static_cast<unsigned char>(cell[0])) == 0)
+      return json::string(cell);
+    const char mark = decimal_mark_ != 0 ? decimal_mark_ : delimiter_ == ';' ? ',' : '.';
+    if (const auto number = to_local_number(cell, mark)) return *number;
+    const auto pair = mean_and_deviation_.find(cell);
+    if (!pair) return json::string(cell);
+    return json::array{encode(to_local_number((*pair)[1], mark)), encode(to_local_number((*pair)[2], mark))};
+  }
+
+  void take_labelled(std::string_view line) {
+    const auto parts = contains(line, ":") ? labelled_.find(line) : std::nullopt;
+    if (!parts) return;
+    const std::string label = lower((*parts)[1]);
+    if (block_.contains(label) || label == "total duration") end_block();
+    // A last line with no end may have lost its last digits.
+    if (!at_end_ || std::isdigit(static_cast<unsigned char>((*parts)[2].back())) == 0) block_[label] = (*parts)[2];
+  }
+
+  void end_block() {
+    if (!block_.empty() && !offer(block_) &&
+        (block_.contains("total duration") || block_.contains("successful requests")))
+      ++result.incomplete;
+    block_.clear();
+  }
+
+  std::string text_;
+  Strings columns_;
+  char delimiter_ = 0;
+  char decimal_mark_ = 0;
+  bool at_end_ = false;
+  std::int64_t kept_bytes_ = 0;
+  json::object block_;
+  Pattern mean_and_deviation_{R"(\A([\d.,]+)[^\dA-Za-z.,]+(?:plusmn;\s*)?([\d.,]+)\z)"};
+  Pattern not_a_number_{R"(([:,\[]\s*)(?:-?Infinity|-?NaN|-?nan|-?inf)\b)"};
+  Pattern last_comma_{R"(,(?=\s*[}\]]))"};
+  Pattern stray_line_{R"(^[ \t]*[A-Za-z][^\n]*\n)"};
+  Pattern labelled_{
+      R"(((?:total|load) duration|(?:prompt )?eval (?:count|duration|rate)|Successful requests|Failed requests|)"
+      R"(Maximum request concurrency|Benchmark duration|Total generated tokens|Output token throughput|)"
+      R"((?:Mean|Median) (?:TTFT|TPOT))(?: \([a-z/]+\))?:\s+(\d\S*(?: \S+)?))"};
+};
+
+}  // namespace
+
+Import read_results(std::string_view text, const std::string& source) {
+  // Text copied from a web page has no-break spaces.
+  ResultScanner scanner(replace_all(without_escapes(text), "\u00A0", " "));
+  try {
+    scanner.scan();
+  } catch (const BadInput& error) {
+    refuse("{}:{}: {}", source, scanner.line_number, error.what());
+  }
+  if (scanner.result.tests.empty()) {
+    refuse(
+        "{} holds no results{}. tokdyno reads the output of llama-bench, llama-benchy, `ollama run --verbose` and "
+        "`vllm bench serve`.",
+        source, scanner.result.incomplete > 0 ? " but one that is cut off" : "");
+  }
+  return std::move(scanner.result);
+}
+
+}  // namespace tokdyno

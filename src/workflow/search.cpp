@@ -1,0 +1,208 @@
+#include "workflow/search.hpp"
+#include <algorithm>
+#include "analysis/request.hpp"
+#include "base/console.hpp"
+#include "base/interrupt.hpp"
+#include "formats/rows.hpp"
+#include "measure/ab.hpp"
+#include "measure/conversation.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::size_t kPromptsInATrial = 3;
+constexpr std::int64_t kTrialTokens = 64;
+constexpr double kHopeless = 0.75;  // of the best so far, after one prompt
+constexpr double kFinalist = 0.93;
+constexpr std::size_t kMostFinalists = 3;
+constexpr int kFinalRounds = 3;
+constexpr double kShareForSearch = 0.7;
+constexpr std::size_t kOpening = 6;  // bytes of an answer
+
+struct OutOfTime {};
+
+struct SavedTrial {
+  TuneTrial trial;
+  Strings answers;
+  bool degenerate = false;
+};
+BOOST_DESCRIBE_STRUCT(SavedTrial, (), (trial, answers, degenerate))
+
+// Rounding can turn a greedy answer at any word, but hardly at the first word of every answer.
+bool is_damaged(const SavedTrial& tried, const SavedTrial& reference) {
+  std::size_t strays = 0;
+  for (std::size_t i = 0; i < std::min(tried.answers.size(), reference.answers.size()); ++i)
+    strays += tried.answers[i].substr(0, kOpening) != reference.answers[i].substr(0, kOpening) ? 1 : 0;
+  return strays == kPromptsInATrial || (strays > 0 && tried.degenerate && !reference.degenerate);
+}
+
+class Search {
+ public:
+  Search(Guard& guard, Config config, const TuneOptions& options, const Path& journal, Searched& found)
+      : found_(found),
+        guard_(guard),
+        config_(std::move(config)),
+        pinned_(config_target(config_).config->settings),
+        options_(options),
+        log_(journal),
+        deadline_(now() + from_seconds(options.seconds * (options.confirm ? kShareForSearch : 1))) {
+    for_each_json_row(read_file(journal, 64 * kMiB), journal,
+                      [&](const json::value& line) { keep(decode<SavedTrial>(line)); });
+    if (!found_.trials.empty())
+      say(fmt::format("Resuming after {}. --fresh starts again.", counted(std::ssize(found_.trials), "trial")));
+  }
+
+  // One setting at a time from the best so far, and once more if that moved, since settings bear on each other.
+  void climb(const std::vector<Dimension>& space) {
+    visit({}, 1);
+    for (int pass = 0; pass < 2; ++pass) {
+      for (const Dimension& choices : space) {
+        const json::object base = best();
+        for (const json::object& choice : choices) visit(changed(base, choice), 1);
+      }
+    }
+    std::vector<TuneRow> finalists = rank_trials(found_.trials);
+    const double bar = kFinalist * finalists.front().value.value_or(0);
+    std::erase_if(finalists,
+                  [&](const TuneRow& row) { return row.outcome != TrialOutcome::measured || row.value < bar; });
+    finalists.resize(std::min(finalists.size(), kMostFinalists));
+    for (int round = 2; round <= kFinalRounds && finalists.size() > 1; ++round) {
+      std::ranges::reverse(finalists);
+      for (const TuneRow& row : finalists) visit(row.settings, round);
+    }
+  }
+
+  // As often as a finalist.
+  void grid(const std::vector<Dimension>& space) {
+    std::vector<json::object> points(1);
+    for (const Dimension& choices : space) {
+      if (points.size() * choices.size() > 10'000) refuse("--grid would try over 10,000 combinations");
+      std::vector<json::object> longer;
+      for (const json::object& point : points) {
+        for (const json::object& choice : choices) longer.push_back(changed(point, choice));
+      }
+      points = std::move(longer);
+    }
+    visit({}, 1);
+    for (int round = 1; round <= kFinalRounds; ++round, std::ranges::reverse(points)) {
+      for (const json::object& point : points) visit(point, round);
+    }
+  }
+
+ private:
+  [[nodiscard]] json::object changed(json::object settings, const json::object& choice) const {
+    for (const auto& [key, value] : choice) merge(settings, {{key, at(pinned_, key) == value ? json::value() : value}});
+    return settings;
+  }
+
+  [[nodiscard]] json::object best() const {
+    const TuneRow first = rank_trials(found_.trials).front();
+    return first.outcome == TrialOutcome::measured ? first.settings : json::object();
+  }
+
+  void keep(SavedTrial saved) {
+    found_.trials.push_back(saved.trial);
+    if (!reference_ && saved.trial.outcome == TrialOutcome::measured) reference_ = std::move(saved);
+  }
+
+  // A quantised V cache needs flash attention.
+  [[nodiscard]] bool can_work(const json::object& settings) const {
+    json::object all = pinned_;
+    merge(all, settings);
+    return at(all, "flash_attention") != false ||
+           !(contains(text_at(all, "kv_type_v"), "q") || contains(text_at(all, "kv_type"), "q"));
+  }
+
+  // Makes a trial unless these settings have had that many, or have failed.
+  void visit(const json::object& settings, int times) {
+    if (!settings.empty() && !can_work(settings)) return;
+    const std::string name = describe_changes(settings);
+    const std::vector<TuneRow> rows = rank_trials(found_.trials);
+    const auto known = std::ranges::find(rows, name, &TuneRow::name);
+    if (known != rows.end() && (known->trials >= times || known->outcome != TrialOutcome::measured)) return;
+    if (now() > deadline_ && !found_.trials.empty()) throw OutOfTime();
+    SavedTrial saved;
+    saved.trial.settings = settings;
+    try {
+      measure(saved, rows.empty() || options_.grid || times > 1 ? std::nullopt : rows.front().value);
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      throw_if_interrupted();
+      // The engine's own words may hold paths, so they are said and not stored.
+      say(fmt::format("{}: {}", name, error.what()));
+      saved.trial.outcome = contains(error.what(), "ran out of memory") || contains(error.what(), "want of memory")
+                                ? TrialOutcome::out_of_memory
+                                : TrialOutcome::failed;
+    }
+    say(fmt::format("{}: {}", name,
+                    saved.trial.outcome == TrialOutcome::measured
+                        ? fmt::format("{:.4g}", saved.trial.value.value_or(0))
+                        : replace_all(std::string(name_of(saved.trial.outcome)), "_", " ")) +
+        (saved.trial.note.empty() ? "" : " (" + saved.trial.note + ")"));
+    log_.add(dump(encode(saved)));
+    keep(std::move(saved));
+  }
+
+  [[nodiscard]] Figure speed_of(const Request& request) const {
+    return options_.goal == "prompt_tok_s" ? divide(request.server.prompt_tokens, divide(ttft_ms(request), 1000))
+                                           : divide(1000, tpot_ms(request));
+  }
+
+  void measure(SavedTrial& saved, const Figure& to_beat) {
+    TuneTrial& trial = saved.trial;
+    const Target target = config_target(with_settings(config_, trial.settings));
+    Recording recording(guard_, target, "chat");
+    recording.quiet = true;
+    Conversation talk(recording, recording.serve());
+    guard_.keeps_warm = talk.pace.quiet = true;
+    talk.wake({});
+    Values speeds;
+    for (std::size_t number = 0; number < kPromptsInATrial && trial.outcome == TrialOutcome::measured; ++number) {
+      const Request& request = talk.send(talk.cold({.messages = numbered_prompt(number, options_.prompt_tokens),
+                                                    .max_tokens = guard_.options.max_tokens.value_or(kTrialTokens),
+                                                    .sampling = Sampling{.plain = true}}),
+                                         {.row = "default"});
+      saved.answers.push_back(talk.last_answer.thinking + talk.last_answer.text);
+      saved.degenerate |= request.degenerate;
+      if (const Figure speed = speed_of(request)) speeds.push_back(*speed);
+      if (to_beat && options_.goal != "tokens_per_joule" && mean_of(speeds) < kHopeless * *to_beat)
+        trial.outcome = TrialOutcome::dropped;
+    }
+    recording.conclude();
+    const Run& run = found_.example.emplace(recording.run);
+    trial.value = options_.goal == "prompt_tok_s" ? mean_of(speeds) : number_at(run.results.front(), options_.goal);
+    const Check* failed = first_failure(run);
+    if (reference_ && is_damaged(saved, *reference_)) {
+      trial.outcome = TrialOutcome::damaged;
+    } else if (failed != nullptr || !trial.value || run.throttled == true) {
+      trial.outcome = TrialOutcome::failed;
+      trial.note = failed != nullptr ? "failed its check " + failed->name
+                   : !trial.value    ? "the goal could not be measured"
+                                     : "throttled";
+    }
+  }
+
+  Searched& found_;
+  Guard& guard_;
+  Config config_;
+  json::object pinned_;
+  const TuneOptions& options_;
+  LineLog log_;
+  Nanos deadline_;
+  std::optional<SavedTrial> reference_;
+};
+
+}  // namespace
+
+void search_settings(Guard& guard, const Config& config, const std::vector<Dimension>& space,
+                     const TuneOptions& options, const Path& journal, Searched& found) {
+  Search search(guard, config, options, journal, found);
+  try {
+    options.grid ? search.grid(space) : search.climb(space);
+  } catch (const OutOfTime&) {
+    found.out_of_time = true;
+  }
+}
+
+}  // namespace tokdyno
