@@ -96,13 +96,16 @@ def make_import(file: Path, size: int) -> Path:
     """llama-bench's output, in the form that the file's ending names."""
     dice = random.Random(1)
     base: Json = {"build_commit": "3c585b3", "model_type": "llama 7B Q4_0", "n_prompt": 0, "n_gen": 128}
+    base |= {"cpu_info": "AMD Ryzen 5 3600 6-Core Processor", "gpu_info": "NVIDIA GeForce RTX 3090"}
+    base |= {"model_filename": "/srv/models/TheBloke/Llama-2-7B-GGUF/llama-2-7b.Q4_0.gguf", "model_size": 3825807040}
     base |= {f"setting_{n}": n if n % 2 else "value" for n in range(30)}
     lines: list[str] = []
     while size > 0:
         times = [dice.randrange(10**9, 2 * 10**9) for _ in range(5)]
         record = base | {"n_depth": len(lines), "avg_ts": round(128e9 / times[0], 6), "stddev_ts": 0.5}
         if file.suffix == ".md":
-            lines.append(f"| llama 7B Q4_0 | 3.56 GiB | CUDA | 99 | tg128 @ d{len(lines)} | {record['avg_ts']} ± 0.5 |")
+            cells = ("llama 7B Q4_0", "3.56 GiB", "CUDA", 99, f"tg128 @ d{len(lines)}", f"{record['avg_ts']} ± 0.5")
+            lines.append("| " + " | ".join(f"{cell:20}" for cell in cells) + " |")
         elif file.suffix == ".csv":
             lines.append(",".join(f'"{value}"' for value in record.values()))
         else:

@@ -47,6 +47,12 @@ void derive(Run& run, const Raw& raw) {
   run.status = run.interrupted_by ? Status::interrupted : failed ? Status::invalid : Status::valid;
 }
 
+Strings run_kinds() {
+  Strings kinds;
+  for (const Deriver& deriver : kDerivers) kinds.emplace_back(deriver.kind);
+  return kinds;
+}
+
 bool counts_for_headlines(const Run& run) {
   return run.status == Status::valid && run.throttled != true && run.kind != "import";
 }

@@ -50,11 +50,7 @@ RigTest rig_test_from(const json::value& item) {
 RigTests read_rig_tests(const Path& file) {
   RigTests tests;
   const auto add = [&](const json::value& item) {
-    const Strings known = field_names<RigTest>();
-    for (const auto& [key, value] : object_at(item, "")) {
-      if (std::ranges::count(known, std::string_view(key)) == 0)
-        refuse("a test has no '{}'.{}", excerpt(key), suggestion(key, known));
-    }
+    refuse_unknown_fields<RigTest>(item, "a test");
     RigTest test = rig_test_from(item);
     const auto same = std::ranges::find(tests, lower(test.id), [](const RigTest& other) { return lower(other.id); });
     (same != tests.end() ? *same : tests.emplace_back()) = std::move(test);

@@ -54,6 +54,8 @@ Path cache_folder() { return xdg_folder("XDG_CACHE_HOME", ".cache"); }
 Path config_folder() { return xdg_folder("XDG_CONFIG_HOME", ".config"); }
 Path data_folder() { return xdg_folder("XDG_DATA_HOME", ".local/share"); }
 
+bool is_root() { return geteuid() == 0; }
+
 Strings user_names() {
   Strings names;
   if (const passwd* user = getpwuid(getuid())) names.emplace_back(user->pw_name);

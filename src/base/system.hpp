@@ -27,6 +27,7 @@ Path cache_folder();
 Path config_folder();
 Path data_folder();
 
+bool is_root();
 Strings user_names();
 Strings host_names();
 

@@ -18,6 +18,8 @@ std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 std::vector<std::string_view> split(std::string_view text, char separator);
+// Cuts the first line off `rest`. For a long text, where split() could take sixteen times its size.
+std::string_view take_line(std::string_view& rest);
 std::vector<std::string_view> words_of(std::string_view text);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 

@@ -48,6 +48,9 @@ std::int64_t rig_key(const SubmitLink& link, const json::object& result) {
 
 Database open_board(const Path& file, bool create) {
   if (!create && !is_file(file)) refuse("there is no board database {}", file.string());
+  if (is_folder(file)) refuse("{} is a folder. --db names a file, such as board.db.", file.string());
+  if (const Path folder = fs::absolute(file).parent_path(); !is_folder(folder))
+    refuse("there is no folder {}", folder.string());
   try {
     Database database(file, create);
     if (database.integer("PRAGMA application_id") != kApplicationId &&

@@ -14,7 +14,7 @@ Action define_board(CLI::App& app) {
   const auto flags = std::make_shared<Flags>();
   BoardOptions& board = flags->board;
   const auto add = [&](const char* name, const char* job) {
-    CLI::App* command = app.add_subcommand(name, job)->allow_extras(false);
+    CLI::App* command = app.add_subcommand(name, job);
     command->add_option("--db", board.database, "The board's database")->type_name("FILE")->required();
     return command;
   };

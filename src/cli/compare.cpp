@@ -14,7 +14,7 @@ Action define_compare(CLI::App& app) {
   flags->add_to(app);
   return [flags] {
     if (flags->names.size() < 2) refuse("give two or more runs or configs to compare. `tokdyno list` shows them.");
-    const Comparison comparison = compare_sides(select_sides(Lab::locate(flags->lab), flags->names));
+    const Comparison comparison = compare_sides(select_sides(Lab::existing(flags->lab), flags->names));
     print(flags->json ? dump_pretty(encode(comparison)) : render_comparison(comparison));
     return 0;
   };

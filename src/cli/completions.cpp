@@ -76,7 +76,7 @@ Action define_completions(CLI::App& app) {
   app.add_option("shell", *shell, "Load its script with: source <(tokdyno completions bash)")
       ->type_name("")
       ->required()
-      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+      ->check(one_of({"bash", "zsh", "fish"}));
   return [shell] {
     print(*shell == "bash" ? embedded::tokdyno_bash : *shell == "zsh" ? embedded::tokdyno_zsh : embedded::tokdyno_fish);
     return 0;

@@ -13,7 +13,7 @@ Action define_depth(CLI::App& app) {
   flags->ladder.add_to(app);
   app.add_option("--via", flags->via, "One ladder; llama.cpp gets both by default")
       ->type_name("")
-      ->check(CLI::IsMember({"llama-bench", "server"}));
+      ->check(one_of({"llama-bench", "server"}));
   app.add_option("--text", flags->text, "Your own text to fill the server's context with")->type_name("FILE");
   return [flags] {
     DepthOptions& depth = flags->ladder.depth;

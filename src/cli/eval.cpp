@@ -72,9 +72,7 @@ int evaluate(EvalFlags& flags) {
 Action define_eval(CLI::App& app) {
   const auto flags = std::make_shared<EvalFlags>();
   flags->add_all(app);
-  app.add_option("--tier", flags->tier, "quick by default")
-      ->type_name("")
-      ->check(CLI::IsMember({"quick", "deep", "all"}));
+  app.add_option("--tier", flags->tier, "quick by default")->type_name("")->check(one_of({"quick", "deep", "all"}));
   app.add_option("--benchmark", flags->eval.benchmarks,
                  join(benchmarks_of("all"), ", ") + ", or a .jsonl file of your own")
       ->type_name("LIST")
@@ -93,7 +91,7 @@ Action define_eval(CLI::App& app) {
       ->check(between(0.001, 1e5));
   app.add_option("--tools", flags->stage.tool_mode, "How tools are called, in place of the probe")
       ->type_name("")
-      ->check(CLI::IsMember({"native", "prompting"}));
+      ->check(one_of({"native", "prompting"}));
   app.add_option("--parallel", flags->stage.parallel, "Requests at once; by default, the server's slots")
       ->type_name("N")
       ->check(between(1, 64));

@@ -42,16 +42,18 @@ Action define_export(CLI::App& app) {
   flags->add_to(app);
   app.add_option("--format,-f", flags->format, "By default, what --out ends in, else md")
       ->type_name("")
-      ->check(CLI::IsMember({"md", "markdown", "csv", "json", "bundle"}));
+      ->check(one_of({"md", "markdown", "csv", "json", "bundle"}));
   app.add_option("--out,-o", flags->out, "The file to write, in place of standard output")->type_name("FILE");
   return [flags] {
-    const Lab lab = Lab::locate(flags->lab);
+    const Lab lab = Lab::existing(flags->lab);
     Strings ids;
     for (const std::string& name : flags->runs) ids.push_back(lab.require(name));
     if (ids.empty() && lab.published_ids().empty()) refuse("the lab {} has no runs to export", lab.root().string());
     const std::string format = !flags->format.empty() ? "." + flags->format
                                : flags->json          ? ".json"
                                                       : lower(Path(flags->out).extension().string());
+    if (!contains("  .md .markdown .txt .csv .json .bundle ", " " + format + " "))
+      refuse("tokdyno cannot write a {} file. End its name in .md, .csv, .json or .bundle, or give --format.", format);
     if (flags->out.empty() || flags->out == "-") {
       write_runs(lab, ids, format, print);
       return 0;

@@ -27,6 +27,16 @@ json::object read_extra_body(const std::string& text) {
 
 }  // namespace
 
+CLI::Validator one_of(const Strings& choices) {
+  return {[choices](const std::string& text) {
+            if (std::ranges::count(choices, text) > 0) return std::string();
+            const std::string hint = suggestion(text, choices);
+            return fmt::format("'{}' is not one of {}{}{}", excerpt(text), join(choices, ", "), hint.empty() ? "" : ".",
+                               hint);
+          },
+          "{" + join(choices, ",") + "}"};
+}
+
 Strings choices_of(const CLI::Option& option) {
   const std::string type = option.get_type_name();
   const auto start = type.find('{');

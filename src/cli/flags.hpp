@@ -55,7 +55,9 @@ struct MeterFlags : MeasureFlags {
   DepthFlags ladder_;
 };
 
-// Those that CLI::IsMember gave it, if any.
+// Refuses any other word, with a suggestion.
+CLI::Validator one_of(const Strings& choices);
+// Those that one_of gave it, if any.
 Strings choices_of(const CLI::Option& option);
 
 // Refuses what is not a number between the bounds, in plain words.

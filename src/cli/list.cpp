@@ -1,3 +1,4 @@
+#include "analysis/derive.hpp"
 #include "base/console.hpp"
 #include "cli/command.hpp"
 #include "report/listing.hpp"
@@ -10,10 +11,9 @@ Action define_list(CLI::App& app) {
   };
   const auto flags = std::make_shared<Flags>();
   flags->add_to(app);
-  app.add_option("--kind", flags->kind, "Only runs of this kind")->type_name("KIND");
+  app.add_option("--kind", flags->kind, "Only runs of this kind")->type_name("")->check(one_of(run_kinds()));
   return [flags] {
-    const Lab lab = Lab::locate(flags->lab);
-    if (!flags->lab.empty() && !is_folder(lab.root())) refuse("there is no lab at {}", flags->lab);
+    const Lab lab = Lab::existing(flags->lab);
     Table table = empty_listing();
     JsonListWriter list(print);
     lab.for_each_run(
@@ -26,7 +26,8 @@ Action define_list(CLI::App& app) {
     if (flags->json) {
       list.finish();
     } else if (table.rows.empty()) {
-      say(fmt::format("No runs in {}. `tokdyno chat` makes one.", lab.root().string()));
+      say(fmt::format("No {}runs in {}. `tokdyno {}` makes one.", flags->kind.empty() ? "" : flags->kind + " ",
+                      lab.root().string(), flags->kind.empty() ? "chat" : flags->kind));
     } else {
       print(render_listing(table));
     }

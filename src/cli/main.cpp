@@ -1,44 +1,71 @@
 #include "base/console.hpp"
 #include "base/interrupt.hpp"
+#include "base/pattern.hpp"
 #include "cli/command.hpp"
 
 namespace tokdyno {
 namespace {
 
-[[noreturn]] void refuse_extras(const CLI::App& app, const Strings& extras) {
-  Strings known;
-  for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
-  const bool is_command = !known.empty() && !extras.front().starts_with('-');
-  for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
+// "tokdyno board serve", as far as the words went.
+std::pair<const CLI::App*, std::string> reached(const CLI::App& app) {
+  const CLI::App* command = &app;
+  std::string name = app.get_name();
+  while (!command->get_subcommands().empty()) name += " " + (command = command->get_subcommands().front())->get_name();
+  return {command, name};
+}
+
+void refuse_extras(const CLI::App& app) {
+  Strings extras = app.remaining(true);
+  std::erase(extras, "--");
+  if (extras.empty()) return;
+  const auto [command, name] = reached(app);
   const std::string word = extras.front().substr(0, extras.front().find('='));
-  refuse("{} '{}'.{} See `tokdyno {}--help`.",
-         is_command              ? "unknown command"
-         : word.starts_with('-') ? "unknown flag"
-                                 : "unexpected argument",
-         excerpt(word), suggestion(word, known), app.get_parent() != nullptr ? app.get_name() + " " : "");
+  const bool is_flag = word.starts_with('-');
+  Strings known;
+  for (const CLI::App* inner : command->get_subcommands({})) known.push_back(inner->get_name());
+  const char* what = is_flag ? "unknown flag" : known.empty() ? "unexpected argument" : "unknown command";
+  if (is_flag) known.clear();
+  for (const CLI::Option* option : command->get_options()) {
+    if (!option->get_positional()) known.push_back(option->get_name());
+  }
+  refuse("{} '{}'.{} See `{} --help`.", what, excerpt(word), suggestion(word, known), name);
+}
+
+// CLI11's own words for these name its types, and not the user's slip.
+std::string plain_words(const CLI::ParseError& error, const CLI::App& command) {
+  const std::string text = error.what();
+  if (const auto parts = Pattern(R"(\ACould not convert: (\S+) = (.*))").find(text)) {
+    return fmt::format("{}: '{}' is not a {} number", (*parts)[1], excerpt((*parts)[2]),
+                       to_number((*parts)[2]) ? "whole" : "plain");
+  }
+  if (const auto parts = Pattern(R"(\A(\S+): .*required.* missing)").find(text)) return (*parts)[1] + " needs a value";
+  const CLI::Option* missing =
+      text.ends_with(" is required") ? command.get_option_no_throw(text.substr(0, text.find(' '))) : nullptr;
+  return missing != nullptr ? fmt::format("{} ({})", text, missing->get_description()) : text;
 }
 
 int run_command(Strings words) {
   if (!words.empty() && words.front() == "__complete") return complete({words.begin() + 1, words.end()}) ? 1 : 0;
-  if (!words.empty() && words.front() == "help") {
+  if (!words.empty() && (words.front() == "help" || words.front() == "-h" || words.front() == "--help")) {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  const std::string named = words.empty() ? "" : words.front();
+  if (words.size() > 1 && words.front().starts_with('-'))
+    refuse("flags go after the command, as in `tokdyno list --json`");
   CLI::App app;
-  const Action action = define_commands(app, named);
+  const Action action = define_commands(app, words.empty() ? "" : words.front());
   try {
     app.parse(Strings(words.rbegin(), words.rend()));  // CLI11 takes them from the end
   } catch (const CLI::Success& request) {
+    if (!action) refuse_extras(app);
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    refuse("{}. See `tokdyno {} --help`.", error.what(), named);
+    refuse_extras(app);  // a mistyped flag is the likelier cause
+    const auto [command, name] = reached(app);
+    const std::string text = plain_words(error, *command);
+    refuse("{}{} See `{} --help`.", text, text.ends_with('?') ? "" : ".", name);
   }
-  for (const CLI::App* level : {&app, app.get_subcommands().empty() ? &app : app.get_subcommands().front()}) {
-    Strings extras = level->remaining();
-    std::erase(extras, "--");
-    if (!extras.empty()) refuse_extras(*level, extras);
-  }
+  refuse_extras(app);
   if (action) return action();
   say(app.help());
   return 2;
@@ -62,6 +89,8 @@ int main(int argc, char** argv) {
     return complain(interruption, 130);
   } catch (const BadInput& error) {
     return complain(error, 2);
+  } catch (const std::bad_alloc&) {
+    return complain(Failure("ran out of memory"), 1);
   } catch (const std::exception& error) {
     return complain(error, 1);
   }

@@ -49,7 +49,7 @@ std::string describe_command(const CLI::App& command, const std::string& parent)
     const Strings choices = choices_of(*option);
     const std::string value = option->get_expected_max() == 0 ? ""
                               : choices.empty()               ? option->get_type_name()
-                                                              : join(choices, "|");
+                                                              : join(choices, " | ");
     entries +=
         fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(label), roff(value), roff(option->get_description()));
   }

@@ -50,7 +50,7 @@ Action define_pick(CLI::App& app) {
   Wants& wants = flags->wants;
   app.add_option("--for", wants.goal, "coding by default")
       ->type_name("")
-      ->check(CLI::IsMember({"coding", "speed", "efficiency"}));
+      ->check(one_of({"coding", "speed", "efficiency"}));
   app.add_option("--vram", wants.vram_gib, "The most VRAM")->type_name("GIB")->check(between(0, 1e5));
   app.add_option("--context", wants.context, "The least context")->type_name("N")->check(between(1, 1e8));
   app.add_option("--min-speed", wants.least_tok_s, "The least decode speed")
@@ -60,7 +60,7 @@ Action define_pick(CLI::App& app) {
   app.add_option("--machine", flags->machine, "Of a lab with several; this one by default")->type_name("HASH");
   flags->add_to(app);
   return [flags] {
-    const Lab lab = Lab::locate(flags->lab);
+    const Lab lab = Lab::existing(flags->lab);
     std::vector<Run> runs;
     lab.for_each_run([&](Run&& run) {
       // These are most of a run's size, and no part of the choice.

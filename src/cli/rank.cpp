@@ -9,7 +9,7 @@ Action define_rank(CLI::App& app) {
   const auto flags = std::make_shared<LabFlags>();
   flags->add_to(app);
   return [flags] {
-    const Lab lab = Lab::locate(flags->lab);
+    const Lab lab = Lab::existing(flags->lab);
     Scoreboard board;
     std::map<MaybeText, std::string> machines;
     lab.for_each_run([&](Run&& run) {

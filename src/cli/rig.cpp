@@ -30,7 +30,8 @@ Action define_rig(CLI::App& app) {
   return [flags] {
     Guard guard({.lab = flags->lab});
     Reporter reporter(guard, flags->json, false);
-    if (!flags->rig.submit.empty()) parse_url(flags->rig.submit);
+    if (!flags->rig.submit.empty() && parse_url(flags->rig.submit).prefix.empty())
+      refuse("--submit takes the whole one-time link from a board's \"Take part\" page");
     const int status =
         flags->run.empty() ? reporter.report({[&] { return measure_rig(guard, plan_rig(guard, flags->rig)); }}) : 0;
     const Run run = flags->run.empty() ? reporter.runs().front() : guard.lab.read(guard.lab.require(flags->run));

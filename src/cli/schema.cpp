@@ -9,7 +9,7 @@ Action define_schema(CLI::App& app) {
   app.add_option("format", *name, "The file, or a line of it")
       ->type_name("")
       ->required()
-      ->check(CLI::IsMember(schema_names()));
+      ->check(one_of(schema_names()));
   return [name] {
     print(dump_pretty(schema_named(*name)));
     return 0;

@@ -12,7 +12,7 @@ Action define_show(CLI::App& app) {
   app.add_option("run", flags->run, "A run's id, or its start or its last part; the latest by default")->type_name("");
   flags->add_to(app);
   return [flags] {
-    const Lab lab = Lab::locate(flags->lab);
+    const Lab lab = Lab::existing(flags->lab);
     const Run run = lab.read(lab.require(flags->run));
     print(flags->json ? lab.files_of(run.id)("run.json").value_or("") : render_details(run));
     return 0;

@@ -17,11 +17,12 @@ Action define_simulate(CLI::App& app) {
   app.add_option("--port", flags->port, "The port; a free one by default")->type_name("N")->check(between(0, 65535));
   app.footer("Prints its URL, then a JSON line for each request, with the true timings.");
   return [flags] {
+    const json::value script = parse_json(flags->script, "the script");
+    refuse_unknown_fields<Script>(script, "a script");
     raise_open_file_limit();
     Loop loop;
-    const auto port =
-        start_scripted_server(loop, flags->host, flags->port, decode<Script>(parse_json(flags->script, "the script")),
-                              [](Served&& served) { print(dump(encode(served)) + '\n'); });
+    const auto port = start_scripted_server(loop, flags->host, flags->port, decode<Script>(script),
+                                            [](Served&& served) { print(dump(encode(served)) + '\n'); });
     print(Url{.host = flags->host, .port = port}.text() + '\n');
     loop.run();
     return 0;

@@ -16,7 +16,7 @@ Action define_site(CLI::App& app) {
   flags->add_to(app);
   return [flags] {
     if (flags->out.empty()) refuse("--out needs a folder");
-    const SiteSummary site = build_site(Lab::locate(flags->lab), flags->out, flags->title);
+    const SiteSummary site = build_site(Lab::existing(flags->lab), flags->out, flags->title);
     say(fmt::format("Published {} of {}{}.", counted(site.runs, "run"), counted(site.configs, "config"),
                     site.withheld > 0 ? fmt::format(", and withheld {}", site.withheld) : ""));
     print(flags->json ? dump_pretty(encode(site)) : site.index + "\n");

@@ -16,7 +16,7 @@ Action define_tune(CLI::App& app) {
   app.add_option("config", flags->target, "A config file, or a name in the lab")->type_name("")->required();
   app.add_option("--for", flags->goal, "decode by default")
       ->type_name("")
-      ->check(CLI::IsMember({"decode", "prompt", "efficiency"}));
+      ->check(one_of({"decode", "prompt", "efficiency"}));
   app.add_option("--set", options.lists, "A setting and its values, in place of the usual ones")
       ->type_name("KEY=A,B")
       ->allow_extra_args(false);

@@ -14,6 +14,7 @@ constexpr std::size_t kDifferencesShown = 20;
 void verify_named(const Lab& lab, const std::string& name, std::vector<Verification>& results) {
   const Path path = Path(name).filename() == "run.json" ? fs::absolute(name).parent_path() : Path(name);
   if (is_file(path / "run.json")) return results.push_back(verify_run(name, files_in(path)));
+  if (is_folder(path)) refuse("the folder {0} has no run.json. For a whole lab, write --lab {0}.", name);
   if (!is_file(name) && name != "-")
     return results.push_back(verify_run(lab.require(name), lab.files_of(lab.require(name))));
   const std::string text = read_text(name, 2048 * kMiB);

@@ -43,6 +43,8 @@ void pin_vllm(Config& config) {
         "first.",
         config.source.place("model"), config.model, config.model);
   }
+  if (!folder.empty() && !is_file(folder / "config.json") && !is_file(folder / "params.json"))
+    refuse("{}: {} is not a model's folder: it has no config.json", config.source.place("model"), folder.string());
   if (!folder.empty() && folder != config.model) config.files.push_back(folder);
   const json::value model = json_in(folder, "config.json");
   const Count trained =

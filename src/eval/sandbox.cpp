@@ -1,7 +1,5 @@
 #include "eval/sandbox.hpp"
 
-#include <unistd.h>
-
 #include "base/error.hpp"
 
 namespace tokdyno {
@@ -34,7 +32,7 @@ Command sandboxed(const Command& command, const std::vector<Path>& readable) {
   Strings words;
   // The limit on processes does not bind root. So root first becomes nobody, in an outer layer that keeps the
   // readable folders within nobody's reach.
-  if (geteuid() == 0) {
+  if (is_root()) {
     words = bubblewrap_showing(bwrap, readable);
     append(words, {"--ro-bind", fs::canonical(bwrap), "/bwrap", "--bind", "/proc", "/proc", "--cap-add", "CAP_SETUID",
                    "--cap-add", "CAP_SETGID", "--chdir", "/", "setpriv", "--reuid=65534", "--regid=65534",

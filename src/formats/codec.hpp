@@ -12,7 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include <algorithm>
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "formats/json.hpp"
 
 namespace tokdyno {
@@ -125,6 +127,16 @@ void decode_into(const json::value& source, T& value, std::string_view name) {
   } else {
     expect(source.is_number(), "a number");
     value = source.to_number<T>();
+  }
+}
+
+// For what a person wrote, where an unknown field is a slip. `what` is "a test".
+template <class T>
+void refuse_unknown_fields(const json::value& source, std::string_view what) {
+  const std::vector<std::string> known = field_names<T>();
+  for (const auto& [key, value] : object_at(source, "")) {
+    if (std::ranges::count(known, std::string_view(key)) == 0)
+      refuse("{} has no '{}'.{}", what, excerpt(key), suggestion(key, known));
   }
 }
 

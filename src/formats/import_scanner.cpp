@@ -72,7 +72,7 @@ class ResultScanner {
       std::size_t used = take_json(line, rest);
       if (used == 0) {
         at_end_ = line.size() == rest.size();
-        take_line(line);
+        take_text_line(line);
         used = std::min(rest.size(), line.size() + 1);
       }
       rest.remove_prefix(used);
@@ -131,7 +131,7 @@ class ResultScanner {
     for (const auto& item : list_at(value, "")) offer_nested(item);
   }
 
-  void take_line(std::string_view line) {
+  void take_text_line(std::string_view line) {
     if (line.size() > 16384) return;
     if (const auto bar = line.find('|'); bar != std::string_view::npos && std::ranges::count(line, '|') >= 2) {
       const bool framed = trim(line).ends_with('|') || trim(line).starts_with('|');

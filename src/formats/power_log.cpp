@@ -35,21 +35,20 @@ class PowerLogReader {
 
  private:
   void read_header(const Strings& cells) {
-    const auto find = [&](std::string_view expression) -> std::optional<std::size_t> {
-      const Pattern pattern(expression);
-      const auto found =
-          std::ranges::find_if(cells, [&](const std::string& cell) { return pattern.find(lower(cell)).has_value(); });
+    const auto find = [&](const Pattern& pattern) -> std::optional<std::size_t> {
+      const auto found = std::ranges::find_if(
+          cells, [&](const std::string& cell) { return cell.size() < 200 && pattern.find(lower(cell)); });
       return found != cells.end() ? std::optional<std::size_t>(found - cells.begin()) : std::nullopt;
     };
-    const auto date = find("^date$");
-    const auto time = find(R"(time|^ts?$|^date.|epoch|changed)");
-    const auto watts = find(R"(^(?!.*(hour|wh\b|factor|apparent|reactive)).*(watt|power|(\b|_)[km]?w\b|^state$))");
+    const auto date = find(date_name_);
+    const auto time = find(time_name_);
+    const auto watts = find(watts_name_);
     if ((!time && !date) || !watts) return;
     columns_ = cells.size();
     time_ = time ? *time : *date;
     date_ = time ? date : std::nullopt;
     watts_ = *watts;
-    const auto unit = Pattern(R"((?:\b|_)(k|m)w\b|(kilo|milli)watt)").find(lower(cells[watts_]));
+    const auto unit = unit_name_.find(lower(cells[watts_]));
     scale_ = !unit ? 1 : ((*unit)[1] + (*unit)[2]).starts_with('k') ? 1e3 : 1e-3;
   }
 
@@ -100,6 +99,10 @@ class PowerLogReader {
     return std::ranges::min(meanings, {}, [](Nanos time) { return std::abs(time - wall_now()); });
   }
 
+  Pattern date_name_{"^date$"};
+  Pattern time_name_{R"(time|^ts?$|^date.|epoch|changed)"};
+  Pattern watts_name_{R"(^(?!.*(hour|wh\b|factor|apparent|reactive)).*(watt|power|(\b|_)[km]?w\b|^state$))"};
+  Pattern unit_name_{R"((?:\b|_)(k|m)w\b|(kilo|milli)watt)"};
   Pattern date_pattern_{R"((?i)\A(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})[ T,]+(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?)"
                         R"( ?(am|pm)? ?(Z|UTC|([+-])(\d\d):?(\d\d)?)?\z)"};
   char delimiter_ = ',';
@@ -114,19 +117,20 @@ class PowerLogReader {
 
 std::vector<PowerReading> read_power_log(const Path& file) {
   const std::string text = read_text(file, 256 * kMiB);
-  auto lines = split(text, '\n');
-  lines.pop_back();  // without its line end, it may be half written
+  // A last line without its line end may be half written.
+  std::string_view rest = std::string_view(text).substr(0, text.rfind('\n') + 1);
   PowerLogReader reader;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
+  std::int64_t like_readings = 0;
+  for (std::int64_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = take_line(rest);
+    like_readings += to_number(line) || line.starts_with("20") ? 1 : 0;
     try {
-      reader.take(lines[i]);
+      reader.take(line);
     } catch (const BadInput& error) {
-      refuse("{}:{}: {}.", file.string(), i + 1, error.what());
+      refuse("{}:{}: {}.", file.string(), number, error.what());
     }
   }
-  if (reader.readings.empty() && std::ranges::count_if(lines, [](std::string_view line) {
-                                   return to_number(line).has_value() || line.starts_with("20");
-                                 }) > 1) {
+  if (reader.readings.empty() && like_readings > 1) {
     refuse("{} holds no reading: each line needs a time and watts", file.string());
   }
   std::ranges::stable_sort(reader.readings, {}, &PowerReading::wall);

@@ -19,8 +19,9 @@ void use_row(const RowUser& use, const json::value& row, const std::string& sour
 std::ptrdiff_t filled(const Strings& cells) { return std::ssize(cells) - std::ranges::count(cells, ""); }
 
 // Whether one of the next few lines has several cells.
-bool is_wide(const std::vector<std::string_view>& lines, std::size_t next) {
-  for (const auto line : std::span(lines).subspan(next).first(std::min<std::size_t>(3, lines.size() - next))) {
+bool is_wide(std::string_view rest) {
+  for (int count = 0; count < 3; ++count) {
+    const std::string_view line = take_line(rest);
     if (filled(csv_cells(line, delimiter_of(line)).value_or(Strings())) > 1) return true;
   }
   return false;
@@ -37,41 +38,43 @@ void for_each_json_row(std::string_view text, const std::string& source, const R
     for (const json::value& row : whole->get_array()) use_row(use, row, source, ++number);
     return;
   }
-  if (trim(split(trim(text), '\n').front()).size() == 1) parse_json(text, source);  // one value over many lines
-  for (const auto line : split(text, '\n')) {
+  if (trim(trim(text).substr(0, trim(text).find('\n'))).size() == 1)
+    parse_json(text, source);  // one value over many lines
+  while (!text.empty()) {
     ++number;
-    if (!trim(line).empty()) use_row(use, parse_json(line, source, number), source, number);
+    if (const auto line = take_line(text); !trim(line).empty())
+      use_row(use, parse_json(line, source, number), source, number);
   }
 }
 
 void for_each_csv_row(std::string_view text, const std::string& source, const RowUser& use) {
-  const auto lines = split(text, '\n');
   Strings header;
   char delimiter = ',';
-  for (std::size_t next = 0; next < lines.size();) {
-    const std::size_t first = next++;
-    if (trim(lines[first]).empty()) continue;
-    if (header.empty()) delimiter = delimiter_of(lines[first]);
+  for (std::int64_t lines_read = 0; !text.empty();) {
+    const std::int64_t number = ++lines_read;
+    std::string_view record = take_line(text);
+    if (trim(record).empty()) continue;
+    if (header.empty()) delimiter = delimiter_of(record);
     // A later line of an open cell reads as it would after an opening quote.
-    for (bool open = !csv_cells(lines[first], delimiter); open; ++next) {
-      if (next == lines.size())
-        refuse("{}:{}: a quote is opened and never closed. Was the file cut?", source, first + 1);
-      open = !csv_cells(fmt::format("\" {}", lines[next]), delimiter);
+    for (bool open = !csv_cells(record, delimiter); open; ++lines_read) {
+      if (text.empty()) refuse("{}:{}: a quote is opened and never closed. Was the file cut?", source, number);
+      const std::string_view line = take_line(text);
+      open = !csv_cells(fmt::format("\" {}", line), delimiter);
+      record = {record.begin(), line.end()};
     }
-    const Strings cells = csv_cells({lines[first].begin(), lines[next - 1].end()}, delimiter).value();
-    if (filled(cells) == 0) continue;
+    const Strings cells = csv_cells(record, delimiter).value();
     // A title, or Excel's "sep=;", may stand above the names.
-    if (header.empty() && (lines[first].starts_with("sep=") || (filled(cells) == 1 && is_wide(lines, next)))) continue;
+    if (filled(cells) == 0 || (header.empty() && filled(cells) == 1 && is_wide(text))) continue;
     if (header.empty()) {
       header = cells;
       continue;
     }
     if (cells.size() != header.size())
-      refuse("{}:{}: the row has {}, and the first has {}", source, first + 1, counted(std::ssize(cells), "cell"),
+      refuse("{}:{}: the row has {}, and the first has {}", source, number, counted(std::ssize(cells), "cell"),
              header.size());
     json::object row;
     for (std::size_t i = 0; i < cells.size(); ++i) row[header[i]] = cells[i];
-    use_row(use, std::move(row), source, static_cast<std::int64_t>(first + 1));
+    use_row(use, std::move(row), source, number);
   }
 }
 

@@ -15,21 +15,24 @@ constexpr std::size_t kMostKinds = 16;
 
 Prompts from_json(std::string_view text, const std::string& source) {
   Prompts prompts;
-  for_each_json_row(text, source, [&](const json::value& item) { prompts.push_back(prompt_from(item)); });
+  for_each_json_row(text, source, [&](const json::value& item) {
+    if (prompts.size() <= kMostPrompts) prompts.push_back(prompt_from(item));
+  });
   return prompts;
 }
 
 Prompts from_plain_text(std::string_view text) {
-  const auto lines = split(text, '\n');
   const auto is_rule = [](std::string_view line) { return trim(line) == "---"; };
-  const bool ruled = std::ranges::any_of(lines, is_rule);
+  bool ruled = false;
+  for (std::string_view rest = text; !rest.empty();) ruled |= is_rule(take_line(rest));
   Prompts prompts;
   std::string pending;
   const auto flush = [&] {
     if (!trim(pending).empty()) prompts.push_back({.messages = {{"user", std::string(trim(pending))}}});
     pending.clear();
   };
-  for (const auto line : lines) {
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
     if (!is_rule(line)) (pending += line) += '\n';
     if (!ruled || is_rule(line)) flush();
     if (prompts.size() > kMostPrompts) break;

@@ -44,6 +44,7 @@ std::optional<Path> config_file(const std::string& typed, const Lab& lab) {
   if (is_toml && is_file(typed)) return typed;
   Path in_lab = lab.configs_folder() / (is_toml ? typed : typed + ".toml");
   if (is_file(in_lab)) return in_lab;
+  if (is_file(typed + ".toml") && !is_file(typed)) return typed + ".toml";
   Strings known;
   for (const Path& file : list_folder(lab.configs_folder())) known.push_back(file.stem());
   const std::string hint = suggestion(Path(typed).stem().string(), known);
@@ -62,6 +63,8 @@ Target resolve_target(const std::string& typed, const Options& options, const Us
     return config_target(read_config(*file, user));
   }
   if (!contains(typed, "://")) {
+    if (is_folder(typed) || lower(typed).ends_with(".safetensors"))
+      refuse("{} is not a GGUF file. For a folder of safetensors, `tokdyno init FOLDER` writes a vLLM config.", typed);
     if (is_file(typed) || lower(typed).ends_with(".gguf")) return model_target(typed, options, room);
     if (typed.starts_with('/') || typed.starts_with('.')) refuse("{} is not a config or a model file", typed);
   }

@@ -128,7 +128,7 @@ class Connection {
       co_return;
     }
     set_fault(error_ == asio::error::no_descriptors ? NetFault::no_descriptors : NetFault::unreachable,
-              "cannot connect: " + error_.message());
+              addresses.empty() ? "no host has that name" : "cannot connect: " + error_.message());
   }
 
   Task<> exchange_over_tls() {

@@ -185,8 +185,12 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
 };
 
 Acceptor bind_to(const Executor& executor, const std::string& address, std::uint16_t port) {
+  ErrorCode no_address;
+  const auto parsed = asio::ip::make_address(address == "localhost" ? "127.0.0.1" : address, no_address);
+  if (no_address)
+    refuse("'{}' is not an address to listen on, such as 127.0.0.1, or 0.0.0.0 for all", excerpt(address));
   try {
-    return {executor, Tcp::endpoint(asio::ip::make_address(address), port)};
+    return {executor, Tcp::endpoint(parsed, port)};
   } catch (const boost::system::system_error& error) {
     refuse("cannot listen on port {} of {}: {}", port, address, error.code().message());
   }

@@ -39,6 +39,12 @@ Lab Lab::locate(const std::string& given) {
   }
 }
 
+Lab Lab::existing(const std::string& given) {
+  Lab lab = locate(given);
+  if (!given.empty() && !is_folder(given)) refuse("there is no lab at {}", given);
+  return lab;
+}
+
 void Lab::create() const {
   make_folder(root_ / "runs");
   if (!is_file(root_ / "tokdyno.toml")) write_file(root_ / "tokdyno.toml", "# This folder is a tokdyno lab.\n");
@@ -121,6 +127,7 @@ MaybeText Lab::find(const std::string& name) const {
 
 std::string Lab::require(const std::string& name) const {
   const MaybeText id = find(name);
+  if (!id && name == "last") refuse("the lab {} has no run yet. `tokdyno chat` makes one.", root_.string());
   if (!id) refuse("the lab {} has no run '{}'. `tokdyno list` shows what it has.", root_.string(), name);
   return *id;
 }

@@ -18,6 +18,8 @@ class Lab {
  public:
   // `given`, else TOKDYNO_LAB, else the nearest folder upward with a tokdyno.toml, else the user's data folder.
   static Lab locate(const std::string& given);
+  // For a command that only reads: a folder that is given must be there.
+  static Lab existing(const std::string& given);
 
   [[nodiscard]] const Path& root() const { return root_; }
   [[nodiscard]] Path configs_folder() const { return root_ / "configs"; }

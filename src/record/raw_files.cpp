@@ -83,10 +83,10 @@ Raw read_raw(const FileLoader& load) {
   Raw raw;
   for_each_list(raw, [&]<class Item>(const char* name, std::deque<Item>& items) {
     const std::string text = load(name).value_or("");
-    const auto lines = split(text, '\n');
-    const auto header = split(trim(lines.front()), ',');
-    for (std::size_t i = kIsSample<Item> ? 1 : 0; i < lines.size(); ++i) {
-      const std::string_view line = trim(lines[i]);
+    std::string_view rest = text;
+    const auto header = split(kIsSample<Item> ? trim(take_line(rest)) : "", ',');
+    for (std::size_t number = kIsSample<Item> ? 2 : 1; !rest.empty(); ++number) {
+      const std::string_view line = trim(take_line(rest));
       if (line.empty()) continue;
       try {
         if constexpr (kIsSample<Item>) {
@@ -95,7 +95,7 @@ Raw read_raw(const FileLoader& load) {
           items.push_back(decode<Item>(try_parse_json(line).value_or(nullptr)));
         }
       } catch (const BadInput& error) {
-        refuse("{}:{} is damaged: {}", name, i + 1, error.what());
+        refuse("{}:{} is damaged: {}", name, number, error.what());
       }
     }
   });

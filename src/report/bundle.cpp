@@ -18,7 +18,8 @@ bool is_bundle(std::string_view text) { return contains(text.substr(0, 64), "\"t
 void for_each_bundled(std::string_view text, const std::string& source,
                       const std::function<void(const std::string&, const FileLoader&)>& use) {
   std::int64_t number = 0;
-  for (const auto line : split(text, '\n')) {
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
     ++number;
     if (trim(line).empty()) continue;
     const json::value entry = parse_json(line, source, number);

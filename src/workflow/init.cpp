@@ -14,6 +14,8 @@ namespace {
 Config config_from_source(const InitOptions& init) {
   Config config{.engine = init.engine.empty() ? "" : std::string(engine_kind(init.engine).name), .model = init.source};
   if (!is_file(init.source) && !is_folder(init.source) && config.engine != "ollama") {
+    if (contains(init.source, " -"))
+      refuse("put a launch command after --, with no quotes round it: tokdyno init -- {}", init.source);
     const bool is_path = is_folder(Path(init.source).parent_path()) || !is_hub_name(init.source);
     if (is_path) {
       refuse(

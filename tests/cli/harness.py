@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shlex
 import socket
 import subprocess
@@ -10,6 +11,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from schemas import validate_run
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TOKDYNO_BUILD", ROOT / "build"))
@@ -23,6 +25,12 @@ def shared(path):
     if not found.exists():
         pytest.skip(f"third-party data is absent: ../shared/{path}")
     return found
+
+
+def memory_cap(mib):
+    """For Bench.run. A sanitiser maps terabytes, so it gets no cap."""
+    capped = BUILD.name == "build"
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (mib * MIB,) * 2)} if capped else {}
 
 
 def capture(name):
@@ -92,6 +100,8 @@ class Bench:
             "LD_LIBRARY_PATH": str(BUILD / "fake_nvml/new"),
             "FAKE_NVML": str(folder / "nvml"),
         }
+        # A report would otherwise be lost with a server's output, or pass for an expected failure.
+        self.env |= {f"{tool}_OPTIONS": f"log_path={folder}/sanitiser" for tool in ("ASAN", "UBSAN", "TSAN")}
         self.children = []
 
     def write(self, name, text, executable=False):
@@ -141,7 +151,12 @@ class Bench:
         return subprocess.CompletedProcess(args, status, out, err)
 
     def json(self, command, *args, **how):
-        return json.loads(self.run(command, "--json", *args, **how).stdout)
+        printed = json.loads(self.run(command, "--json", *args, **how).stdout)
+        # So every kind of run that any test makes is checked against the published schemas.
+        for run in [] if command in ("list", "show", "export") else printed if isinstance(printed, list) else [printed]:
+            if "tool_version" in run:
+                validate_run(run, self.lab / "runs" / run["id"])
+        return printed
 
     def refusal(self, *args, **how):
         done = self.run(*args, status=2, **how)
@@ -182,6 +197,7 @@ class Bench:
                 child.wait(15)
             except subprocess.TimeoutExpired:
                 child.kill()
+        assert "".join(report.read_text() for report in self.folder.glob("sanitiser.*")) == ""
 
 
 class Scripted:

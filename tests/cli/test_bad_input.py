@@ -3,7 +3,7 @@
 import resource
 
 import pytest
-from harness import BUILD, capture, check, free_port
+from harness import capture, check, free_port, memory_cap
 
 
 def test_nothing_listening(bench):
@@ -35,11 +35,6 @@ def test_html_from_a_proxy(bench, sim):
         assert 'an HTML page, "Sign in"' in check(run, "requests_ok")["detail"]
 
 
-def limit_memory():
-    if "sanitize" not in BUILD.name:
-        resource.setrlimit(resource.RLIMIT_DATA, (64 << 20, 64 << 20))
-
-
 @pytest.mark.parametrize(
     ("script", "words"),
     [
@@ -58,7 +53,7 @@ def limit_memory():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_broken_stream_is_stored_as_invalid_with_no_speed(bench, sim, script, words):
-    done = bench.run("chat", sim(**script).url, "--quick", "--timeout", 0.3, status=1, preexec_fn=limit_memory)
+    done = bench.run("chat", sim(**script).url, "--quick", "--timeout", 0.3, status=1, **memory_cap(64))
     assert done.stderr.count(words) == 1
     (run,) = bench.runs()
     assert run["status"] == "invalid"
@@ -92,6 +87,28 @@ def test_a_full_disk_loses_no_figure_and_leaves_no_half_run(bench, sim):
         (["chat", "qwen3:4b"], "--model qwen3:4b"),
         (["chat", "--prompts", "missing.txt"], "No such file"),
         (["depth", "--depths", "4 thousand"], "'thousand' is not a depth"),
+        (["help", "chta"], "Did you mean 'chat'?"),
+        (["--json", "list"], "flags go after the command"),
+        (["chat", "home"], "not a GGUF file"),
+        (["chat", "model.safetensors"], "writes a vLLM config"),
+        (["chat", "--max-tokens"], "--max-tokens needs a value"),
+        (["chat", "--max-tokens", "1.5"], "'1.5' is not a whole number"),
+        (["estimate", "--size-gib", "4GB"], "'4GB' is not a plain number"),
+        (["ab", "one"], "b is required (The one to set against it)"),
+        (["pick", "--for", "cod"], "Did you mean 'coding'?"),
+        (["list", "--kind", "chats"], "Did you mean 'chat'?"),
+        (["rank", "--lab", "missing"], "no lab at missing"),
+        (["show"], "has no run yet"),
+        (["verify", "home"], "write --lab home"),
+        (["site", "www"], "unexpected argument 'www'"),
+        (["rig", "--submit", "nonsense"], "whole one-time link"),
+        (["board", "serve", "--db", "b.db", "--prot", "80"], "Did you mean '--port'? See `tokdyno board serve --help`"),
+        (["board", "serve", "--db", "home"], "is a folder"),
+        (["board", "serve", "--db", "missing/b.db"], "there is no folder"),
+        (["board", "serve", "--db", "b.db", "--host", "everyone"], "not an address to listen on"),
+        (["init", "home"], "has no config.json"),
+        (["init", "llama-server -m x.gguf"], "no quotes round it"),
+        (["simulate", '{"ttft": 1}'], "Did you mean 'ttft_ms'?"),
     ],
 )
 def test_bad_usage(bench, args, words):

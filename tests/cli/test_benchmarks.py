@@ -83,6 +83,10 @@ def test_gpqa_is_shuffled_the_same_way_from_any_spreadsheet(bench, serve):
         bench, model, "--benchmark", "GPQA", "--data", gpqa_file(bench, delimiter=";", quoting=csv.QUOTE_ALL)
     )
     assert again["results"][0]["subset_sha256"] == run["results"][0]["subset_sha256"]
+    for above in ("sep=,\n", "GPQA Diamond\n\n", "GPQA Diamond,,,,,,\n"):
+        file = bench.write("titled.csv", above + gpqa_file(bench).read_text())
+        titled = evaluate(bench, model, "--benchmark", "gpqa", "--data", file)
+        assert titled["results"][0]["subset_sha256"] == run["results"][0]["subset_sha256"]
 
 
 def test_gpqa_text_reaches_no_export_and_no_commit(bench, serve):

@@ -167,6 +167,9 @@ def test_run_takes_llama_cpp_and_ollama_from_cold_to_records(bench, model):
     ]
     assert all(check(run, "settings")["result"] == "pass" for run in runs)
     assert len({run["config_hash"] for run in runs}) == 3
+    # `ollama serve` alone would not say what to run.
+    fields = runs[5]["launch"]["request_fields"]
+    assert (fields["model"], fields["options"]["num_ctx"]) == ("tag", settings["context"])
     assert runs[0]["engine_build"] == runs[1]["engine_build"] == runs[2]["engine_build"]
     for ladder in (runs[1], runs[2], runs[4]):
         assert names(ladder) == ["pp512", "tg128", "pp512 @ d1024", "tg128 @ d1024"]

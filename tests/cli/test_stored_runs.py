@@ -5,6 +5,7 @@ import io
 import json
 
 import pytest
+from models import write_run
 
 
 def test_configs_are_pooled_and_compared(bench):
@@ -61,6 +62,21 @@ def test_exports_agree_and_keep_text_as_text(bench, sim):
     bench.run("export", "--out", "all.bundle")
     bundle = (bench.folder / "all.bundle").read_text()
     assert "chunk_ns" in bundle and "secret plan" not in bundle
+    assert "cannot write a .xlsx file" in bench.refusal("export", "--out", "all.xlsx")
+
+
+def test_a_lab_of_several_batches_is_exported_whole_and_in_order(bench):
+    # Each hundredth run brings a new column, and one is damaged.
+    runs = [{"id": f"run-{n:04}", "kind": "depth", "results": [{f"figure{n // 100}": n}]} for n in range(600)]
+    for run in runs:
+        write_run(bench, run)
+    bench.write(f"lab/runs/{runs.pop(256)['id']}/run.json", "{")
+    assert [run["results"] for run in bench.json("export")] == [run["results"] for run in runs]
+    done = bench.run("export", "--format", "csv")
+    assert done.stderr.count("Skipped") == 1 and "run-0256" in done.stderr
+    rows = csv.DictReader(io.StringIO(done.stdout), restval="too few cells")
+    figures = [{key: int(cell) for key, cell in row.items() if key.startswith("figure") and cell} for row in rows]
+    assert figures == [run["results"][0] for run in runs]
 
 
 def test_verify_finds_a_changed_figure_or_changed_raw_data(bench, sim, gpus):

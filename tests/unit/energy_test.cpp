@@ -33,6 +33,20 @@ TEST(Energy, ACounterWrapsOnlyByAKnownRange) {
   EXPECT_FALSE(efficiency_of({{.gpu = false}}, raw, {0, kSecond}).cpu_energy);
 }
 
+TEST(Energy, AWindowDeepInALongRunGetsItsOwnShare) {
+  // An hour at 100 W but for one minute at 300, with the counter read every 4 s.
+  Raw raw;
+  for (std::int64_t tick = 0, microjoules = 0; tick < 36'000; ++tick) {
+    const std::int64_t watts = tick >= 18'000 && tick < 18'600 ? 300 : 100;
+    raw.sensors.push_back(
+        {0, tick * kSampleInterval, watts * 1000, tick % 40 == 0 ? Count(microjoules) : std::nullopt});
+    microjoules += watts * 100'000;
+  }
+  const Energy energy = *efficiency_of({kCard}, raw, {1805 * kSecond, 1811 * kSecond}).gpu_energy;
+  EXPECT_NEAR(energy.joules, 1800, 1e-3);
+  EXPECT_EQ(energy.method, "counter");
+}
+
 TEST(Energy, AFrozenCounterGivesWayToPower) {
   for (const std::int64_t freezes_at : {0, 50}) {
     Raw raw;
