@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.parse
 from contextlib import closing
 from pathlib import Path
 
@@ -58,9 +59,16 @@ class Client:
             raise SystemExit(f"{path}: {reply.status} {answer!r}")
         return 1000 * (time.perf_counter() - start), answer
 
-    def submit(self, dice: random.Random) -> float:
-        link = json.loads(self.call("/api/links", {"handle": f"rig {dice.random()}"})[1])["submit_url"]
-        return self.call(link[link.index("/api/") :], result(dice))[0]
+    def visit(self, url: str, body: Json = None) -> tuple[float, Json]:
+        ms, answer = self.call(urllib.parse.urlsplit(url).path, body)
+        return ms, json.loads(answer) if answer.startswith(b"{") else None
+
+    def submit(self, dice: random.Random, withdraw: bool = False) -> dict[str, float]:
+        times = {}
+        times["A new link"], link = self.visit("/api/links", {"handle": f"rig {dice.random()}"})
+        times["A submission"], landed = self.visit(link["submit_url"], result(dice))
+        times["A link's state"], _ = self.visit(link["submit_url"])
+        return times | ({"A withdrawal": self.visit(landed["withdraw_url"], {"sure": 1})[0]} if withdraw else {})
 
 
 def grow(database: Path, size: int) -> None:
@@ -111,14 +119,16 @@ def measure(client: Client, size: int, dice: random.Random) -> dict[str, float]:
     """Each page follows a submission, which empties the cache."""
     times: dict[str, list[float]] = {}
     for _ in range(100):
-        times.setdefault("A submission", []).append(client.submit(dice))
+        for name, ms in client.submit(dice, withdraw=True).items():
+            times.setdefault(name, []).append(ms)
         for name, path in {
             "The ranking, uncached": "/",
             "Its deep pages": f"/?test=S&page={dice.randrange(1, size // 100)}",
             "A filter that matches nothing": "/?backend=SYCL",
-            "A run": f"/run/{dice.randrange(1, size)}",
+            "A run": f"/run/{dice.randrange(1, min(size, 100_000))}",
             "The commonest GPU": "/gpu/rtx-3090",
             "All GPUs": "/gpus",
+            "Other pages": dice.choice(["/join", "/about", "/bench.txt", "/api/tests", "/health"]),
             "`/api/rigs`": f"/api/rigs?after={dice.randrange(size)}",
         }.items():
             times.setdefault(name, []).append(client.call(path)[0])

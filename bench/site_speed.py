@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""How long `site` takes on large labs, and how quickly the ranking page answers in Chromium."""
+"""How long `site` takes on large labs, and how quickly its pages answer in Chromium."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -20,29 +21,37 @@ TIMED = """async (action) => {
 }"""
 
 
-def ranking_ms(site: Path) -> list[str]:
+def browser_ms(site: Path) -> dict[str, float]:
+    names = ("index", "speed", "explore", "compare", "runs", "rankings")
+    pages = {f"A {kind}": next(site.glob(f"{kind}/**/*.html")) for kind in ("model", "config", "run")}
+    pages |= {name.title(): site / f"{name}.html" for name in names}
+    times = {}
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto((site / "method.html").as_uri())
-        page.goto((site / "rankings.html").as_uri())
-        loaded = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
-        return [f"{ms:.0f}" for ms in (loaded, page.evaluate(TIMED, "sort"), page.evaluate(TIMED, "filter"))]
+        for name, file in pages.items():
+            page.goto(file.as_uri())
+            times[f"{name}, ms"] = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
+        return times | {f"Rankings: {action}, ms": page.evaluate(TIMED, action) for action in ("sort", "filter")}
 
 
 def main() -> None:
-    rows = []
+    columns = {}
     for size, times in ((1000, 1), (1000, 16), (10_000, 1)):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             make_lab(folder / "lab", size, lengthen(folder / "raw", times))
+            os.sync()
             start = time.perf_counter()
             if tokdyno("site", "--lab", f"{name}/lab", "--out", f"{name}/site")["runs"] != size:
                 raise SystemExit("runs were skipped")
-            taken = time.perf_counter() - start
-            written = sum(file.stat().st_size for file in (folder / "site").rglob("*")) / 1e6
-            rows.append([f"{size:,}", str(64 * times), f"{taken:.1f}", f"{written:.0f}", *ranking_ms(folder / "site")])
+            figures = {"`site`, ms": 1000 * (time.perf_counter() - start)}
+            figures["Written, MB"] = sum(file.stat().st_size for file in (folder / "site").rglob("*")) / 1e6
+            os.sync()
+            columns[f"{size:,} runs, answers of {64 * times:,}"] = figures | browser_ms(folder / "site")
     print_table(
-        ["Runs", "Tokens an answer", "`site`, s", "Written, MB", "Rankings: load, ms", "sort, ms", "filter, ms"], rows
+        ["", *columns],
+        [[label, *(f"{column[label]:,.0f}" for column in columns.values())] for label in next(iter(columns.values()))],
     )
 
 

@@ -16,6 +16,7 @@ from schemas import validate_run
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TOKDYNO_BUILD", ROOT / "build"))
 BINARY = str(BUILD / "tokdyno")
+SANITISED = BUILD.name != "build"
 MIB = 2**20
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -29,8 +30,7 @@ def shared(path):
 
 def memory_cap(mib):
     """For Bench.run. A sanitiser maps terabytes, so it gets no cap."""
-    capped = BUILD.name == "build"
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (mib * MIB,) * 2)} if capped else {}
+    return {} if SANITISED else {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (mib * MIB,) * 2)}
 
 
 def capture(name):

@@ -53,7 +53,8 @@ def test_html_from_a_proxy(bench, sim):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_broken_stream_is_stored_as_invalid_with_no_speed(bench, sim, script, words):
-    done = bench.run("chat", sim(**script).url, "--quick", "--timeout", 0.3, status=1, **memory_cap(64))
+    timeout = 0.3 if script.get("fault") in ("stall", "pings") else 30
+    done = bench.run("chat", sim(**script).url, "--quick", "--timeout", timeout, status=1, **memory_cap(64))
     assert done.stderr.count(words) == 1
     (run,) = bench.runs()
     assert run["status"] == "invalid"
@@ -62,7 +63,8 @@ def test_a_broken_stream_is_stored_as_invalid_with_no_speed(bench, sim, script, 
 
 def test_a_full_disk_loses_no_figure_and_leaves_no_half_run(bench, sim):
     def room(size):
-        return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+        # Given a temporary folder, TSan writes a file there as it starts.
+        return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)), "env": {"TMPDIR": "/none"}}
 
     server = sim()
     assert "cannot write" in bench.refusal("chat", server.url, **room(0))

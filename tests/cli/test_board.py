@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from boards import RESULT, Board, result
 from browser import chromium, column, scrolls_sideways, serious_findings, watched_page
-from harness import wait_until
+from harness import SANITISED, wait_until
 
 
 @pytest.fixture
@@ -189,8 +189,7 @@ def test_large_bodies_and_slow_clients_are_turned_away(board):
     assert slow[-1].recv(1) == b""
     with open(f"/proc/{board.process.pid}/status") as status:
         peak = int(re.search(r"VmHWM:\s*(\d+)", status.read())[1])
-    with open(f"/proc/{board.process.pid}/maps") as maps:
-        assert peak < 100_000 or "asan" in maps.read()
+    assert peak < 100_000 or SANITISED
     for client in slow:
         client.close()
 

@@ -109,6 +109,7 @@ def test_a_vllm_config(bench):
     flags = "max-model-len max-num-seqs gpu-memory-utilization enable-prefix-caching enable-prompt-tokens-details"
     usage = bench.write("help", "".join(f"  --{flag} X\n" for flag in [*flags.split(), "override-generation-config"]))
     routes = {"/v1/models": captured_body("vllm/models.http"), "/version": captured_body("vllm/version.http")}
+    bench.write("weights/config.json", "{}")
     bench.write("weights/generation_config.json", '{"temperature": 0.6, "top_k": 20}')
     script = bench.write("scripts/serve.sh", "one")
     git = "git init -q && git add . && git -c user.name=t -c user.email=t@t commit -qm first"

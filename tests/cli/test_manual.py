@@ -44,7 +44,7 @@ def test_the_commands_of_a_page_run_in_their_order(bench, sim, model, hub, reque
     text = "\n".join(commands(page))
     for name in ("model", "model-F16", "model-Q8_0", "model-Q4_K_M"):
         shutil.copy(model, bench.folder / f"{name}.gguf")
-    server = sim(models=["qwen3:8b"])
+    server = sim(models=["qwen3:8b"], ttft_ms=50, gap_ms=5)
     bench.env |= hub.env | {"TOKDYNO_PORTS": str(server.port), "OLLAMA_MODELS": str(bench.folder / "ollama")}
     aime = write_lines(bench, "aime.jsonl", [{"problem": "1 + 1?", "answer": 2}])
     bench.settings(f'[data]\naime = "{aime}"\n')

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, SANITISED
 
-pytestmark = pytest.mark.skipif(BUILD.name != "build", reason="packages are of the release build")
+pytestmark = pytest.mark.skipif(SANITISED, reason="packages are of the release build")
 
 INSTALL = (ROOT / "docs/install.md").read_text()
 USE = """
