@@ -141,9 +141,9 @@ void refuse_unknown_fields(const json::value& source, std::string_view what) {
 }
 
 template <class T>
-T decode(const json::value& source) {
+T decode(const json::value& source, std::string_view name = "the value") {
   T value{};
-  decode_into(source, value, "the value");
+  decode_into(source, value, name);
   return value;
 }
 

@@ -20,7 +20,7 @@ ImportedTest benchy_entry(const json::value& report, const json::value& entry) {
                                  {"prompt_size", at(entry, "prompt_size")}},
                     .tok_s = number_at(speed, "mean"),
                     .tok_s_sd = number_at(speed, "std")};
-  if (at(speed, "values").is_array()) test.samples_tok_s = decode<std::vector<double>>(at(speed, "values"));
+  if (at(speed, "values").is_array()) test.samples_tok_s = decode<std::vector<double>>(at(speed, "values"), "values");
   for (const auto& [ours, theirs] : {std::pair{"stream_tok_s", "tg_req_throughput.mean"},
                                      {"prompt_tok_s", "pp_throughput.mean"},
                                      {"mean_ttft_ms", "e2e_ttft.mean"}}) {
