@@ -15,6 +15,7 @@ install(FILES data/completions/tokdyno.zsh DESTINATION ${share}/zsh/vendor-compl
 install(FILES data/completions/tokdyno.fish DESTINATION ${share}/fish/vendor_completions.d)
 install(FILES README.md DESTINATION ${share}/doc/tokdyno)
 install(DIRECTORY docs examples DESTINATION ${share}/doc/tokdyno)
+install(FILES data/chat_prompts.jsonl data/prose.txt DESTINATION ${share}/doc/tokdyno/data)
 install(FILES LICENSE DESTINATION ${share}/doc/tokdyno RENAME copyright)
 install(FILES ${web_assets}/licences.txt DESTINATION ${share}/doc/tokdyno RENAME web-licences.txt)
 if(TOKDYNO_NOTICES)

@@ -44,7 +44,10 @@ class Comparer {
   explicit Comparer(const std::vector<Side>& sides) : sides_(sides) {
     for (const Side& side : sides) {
       SideInfo& info = result.sides.emplace_back(SideInfo{side.name, title_of(side.runs.back())});
-      for (const Run& run : side.runs) info.runs.push_back(run.id);
+      for (const Run& run : side.runs) {
+        info.runs.push_back(run.id);
+        ++info.runs_by_protocol[family_of(run)];
+      }
     }
   }
 

@@ -39,8 +39,9 @@ struct SideInfo {
   std::string name;
   std::string title;
   Strings runs;
+  std::map<std::string, std::int64_t> runs_by_protocol;
 };
-BOOST_DESCRIBE_STRUCT(SideInfo, (), (name, title, runs))
+BOOST_DESCRIBE_STRUCT(SideInfo, (), (name, title, runs, runs_by_protocol))
 
 struct Comparison {
   std::vector<SideInfo> sides;

@@ -47,6 +47,8 @@ const std::vector<GpuSpec>& gpu_specs() {
   return specs;
 }
 
+Figure memory_in_name(std::string_view name) { return to_number(parse_card_name(name).variant["gb"]); }
+
 const GpuSpec* find_gpu(std::string_view name, const Figure& memory_gib) {
   static const auto by_chip = [] {
     std::multimap<std::string, std::pair<const GpuSpec*, CardName>> index;
@@ -55,7 +57,7 @@ const GpuSpec* find_gpu(std::string_view name, const Figure& memory_gib) {
     return index;
   }();
   const CardName asked = parse_card_name(name);
-  const Figure memory = asked.variant.contains("gb") ? to_number(asked.variant.at("gb")) : memory_gib;
+  const Figure memory = memory_in_name(name) ? memory_in_name(name) : memory_gib;
   const GpuSpec* best = nullptr;
   std::tuple<int, double> best_fit;
   for (auto [entry, end] = by_chip.equal_range(asked.chip); entry != end; ++entry) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <set>
 #include "analysis/derive.hpp"
 
 namespace tokdyno {
@@ -13,7 +14,10 @@ constexpr double kRunToRunNoise = 0.04;
 
 // A figure that was not measured meets no limit.
 std::string broken_limit(const Entry& entry, const Wants& wants) {
-  const bool uses_no_gpu = entry.described_by().hardware && entry.described_by().hardware->gpus.empty();
+  // That no GPU was found proves nothing, since some cannot be read.
+  const Run& run = entry.described_by();
+  const bool uses_no_gpu = run.server.model_gpu_bytes == 0 ||
+                           (run.launch && (run.launch->cpu_only_build || run.launch->kept_on_cpu == "every layer"));
   for (const auto& [key, limit] : {std::pair{"vram_gib", wants.vram_gib},
                                    {"context", wants.context},
                                    {"decode_tok_s", wants.least_tok_s},
@@ -28,9 +32,19 @@ std::string broken_limit(const Entry& entry, const Wants& wants) {
   return "";
 }
 
-std::string command_on(const char* command, const Entry& a, const Entry& b) {
-  return fmt::format("tokdyno {} {} {}", command, shell_quote(title_of(*a.runs.back())),
-                     shell_quote(title_of(*b.runs.back())));
+const json::value& model_key(const Entry& entry) { return at(entry.described_by().settings, "model_sha256"); }
+
+// Null where the configs' names do not tell them apart, as after a file was edited.
+MaybeText command_on(const std::string& command, const EntryList& entries) {
+  Strings names;
+  for (const Entry* entry : entries) names.push_back(title_of(*entry->runs.back()));
+  const std::string line = fmt::format("tokdyno {} {}", command, shell_line(names));
+  if (command == "ab" && model_key(*entries[0]) != model_key(*entries[1])) {
+    return line + " " +
+           shell_line(Strings{"--model", entries[0]->described_by().server.model, "--model-b",
+                              entries[1]->described_by().server.model});
+  }
+  return std::set(names.begin(), names.end()).size() == names.size() ? MaybeText(line) : std::nullopt;
 }
 
 // The winner of the latest `ab` run on these two that had one.
@@ -39,6 +53,7 @@ const Entry* settled_by_ab(const std::vector<Run>& runs, const Entry& x, const E
     const auto is = [&](const char* side, const Entry& entry) {
       const json::value& record = at(run.settings, side);
       return entry.config_hash && at(record, "config_hash") == encode(entry.config_hash) &&
+             at(record, "settings.model_sha256") == model_key(entry) &&
              at(record, "engine_build") == encode(entry.engine_build) && run.machine == entry.machine;
     };
     const bool forward = run.kind == "ab" && is("sides.0", x) && is("sides.1", y);
@@ -52,10 +67,11 @@ const Entry* settled_by_ab(const std::vector<Run>& runs, const Entry& x, const E
   return nullptr;
 }
 
-// What decides a model's output: its files and its KV cache.
+// What decides a model's output: its files, its KV cache, and arguments such as a LoRA or RoPE scaling.
 std::string weights_of(const json::value& launch) {
   Strings parts{std::string(text_at(launch, "settings.kv_type_k")), std::string(text_at(launch, "settings.kv_type_v"))};
   for (const auto& [name, hash] : object_at(launch, "files")) parts.push_back(plain_text(hash));
+  for (const json::value& word : list_at(launch, "args")) parts.push_back(plain_text(word));
   return join(parts, " ");
 }
 
@@ -106,11 +122,10 @@ void pick_by_score(Pick& result, EntryList ranked, const std::vector<Run>& runs,
   std::erase(ranked, result.entry);
   for (const Entry* entry : ranked) result.tied_with.push_back(entry->name);
   if (ranked.empty()) return;
-  const Entry& rival = *ranked.front();
   // With equal scores and nothing more to score, the faster one is the better one to run.
-  result.settle_by = kin.size() > 1 && drift.empty() ? command_on("quality", *kin[0], *kin[1])
-                     : key == "quick_score"          ? command_on("run --only deep-eval", *result.entry, rival)
-                                                     : command_on("ab", *result.entry, rival);
+  result.settle_by = kin.size() > 1 && drift.empty() ? command_on("quality", kin)
+                     : key == "quick_score" ? command_on("run --only deep-eval", {result.entry, ranked.front()})
+                                            : command_on("ab", {result.entry, ranked.front()});
 }
 
 void pick_by_figure(Pick& result, const EntryList& ranked, const std::vector<Run>& runs, std::string_view key) {
@@ -118,15 +133,25 @@ void pick_by_figure(Pick& result, const EntryList& ranked, const std::vector<Run
   EntryList close = ranked;
   std::erase_if(close,
                 [&](const Entry* entry) { return *entry->figure(key) < *best->figure(key) * (1 - kRunToRunNoise); });
-  for (const Entry* entry : close) best = settled_by_ab(runs, *best, *entry, key) == entry ? entry : best;
-  const std::size_t near = close.size();
-  std::erase_if(close,
-                [&](const Entry* entry) { return entry == best || settled_by_ab(runs, *best, *entry, key) == best; });
+  // The fastest that has lost to no other. Verdicts that go round in a circle settle nothing.
+  const auto has_lost = [&](const Entry* entry) {
+    return std::ranges::any_of(
+        close, [&](const Entry* other) { return other != entry && settled_by_ab(runs, *entry, *other, key) == other; });
+  };
+  EntryList unbeaten = close;
+  std::erase_if(unbeaten, has_lost);
+  const bool parted = !unbeaten.empty() && unbeaten.size() < close.size();
+  if (parted) close = unbeaten;
+  best = close.front();
+  close.erase(close.begin());
   result.entry = best;
-  result.why = fmt::format("{:.4g} {}{}", *best->figure(key), measure_named(key).unit,
-                           close.size() + 1 < near ? ", and ahead in an A/B run" : "");
+  const char* merit = key == "tokens_per_joule" ? "most efficient"
+                      : best->scores            ? "fastest"
+                                                : "fastest; quality not measured";
+  result.why = fmt::format("{} ({:.4g} {}{})", merit, *best->figure(key), measure_named(key).unit,
+                           parted ? ", and A/B runs rule out others as fast" : "");
   for (const Entry* entry : close) result.tied_with.push_back(entry->name);
-  if (!close.empty()) result.settle_by = command_on("ab", *best, *close.front());
+  if (!close.empty()) result.settle_by = command_on("ab", {best, close.front()});
 }
 
 }  // namespace
@@ -151,17 +176,21 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
     }
     if (key.ends_with("_score")) {
       pick_by_score(result, ranked, runs, key);
-      return result;
+    } else {
+      pick_by_figure(result, ranked, runs, key);
     }
-    pick_by_figure(result, ranked, runs, key);
-    const char* merit = key == "tokens_per_joule" ? "most efficient"
-                        : result.entry->scores    ? "fastest"
-                                                  : "fastest; quality not measured";
-    result.why = fmt::format("{} ({})", merit, result.why);
+    for (const Entry* entry : ranked) {
+      if (entry != result.entry && std::ranges::count(result.tied_with, entry->name) == 0 &&
+          result.runners_up.size() < 3)
+        result.runners_up.push_back(
+            fmt::format("{} ({:.4g} {})", entry->name, *entry->figure(key), measure_named(key).unit));
+    }
     return result;
   }
-  result.why =
-      fmt::format("no config within the limits has a valid figure for {}", lower(measure_named(keys.back()).label));
+  result.why = entries.empty() ? "no config is within the limits"
+               : wants.goal == "efficiency"
+                   ? "no config has a figure for tokens per joule, which takes a GPU whose power can be read"
+                   : "no config has a valid chat run";
   return result;
 }
 

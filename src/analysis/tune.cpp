@@ -13,24 +13,28 @@ std::string describe_changes(const json::object& settings) {
 }
 
 std::vector<TuneRow> rank_trials(const std::deque<TuneTrial>& trials) {
-  std::map<std::string, std::vector<const TuneTrial*>> by_name;
-  for (const TuneTrial& trial : trials) by_name[describe_changes(trial.settings)].push_back(&trial);
+  std::map<std::int64_t, std::vector<const TuneTrial*>> by_point;
+  for (const TuneTrial& trial : trials) by_point[trial.point].push_back(&trial);
   std::vector<TuneRow> rows;
-  for (const auto& [name, own] : by_name) {
+  Figure least_repeated;  // by its first trial
+  for (const auto& [point, own] : by_point) {
     const TuneTrial& worst = **std::ranges::max_element(own, {}, &TuneTrial::outcome);
-    const Figure value = worst.outcome <= TrialOutcome::dropped
+    const Figure value = worst.outcome == TrialOutcome::measured
                              ? mean_of(collect(own, [](const TuneTrial* trial) { return trial->value; }))
                              : std::nullopt;
-    rows.push_back({name, worst.settings, value, std::nullopt, std::ssize(own), worst.outcome, worst.note});
+    rows.push_back({describe_changes(worst.settings), worst.settings, value, std::nullopt, std::ssize(own),
+                    worst.outcome, worst.note});
+    if (value && own.size() > 1 && (!least_repeated || own.front()->value < least_repeated))
+      least_repeated = own.front()->value;
   }
   const auto start = std::ranges::find(rows, "start", &TuneRow::name);
   for (TuneRow& row : rows) {
     if (const Figure ratio = start != rows.end() ? divide(row.value, start->value) : std::nullopt)
       row.gain_percent = 100 * (*ratio - 1);
   }
-  // One lucky trial must not beat those that were tried again.
-  std::ranges::stable_sort(rows, std::greater(), [](const TuneRow& row) {
-    return std::tuple(row.outcome == TrialOutcome::measured, row.trials > 1, row.value);
+  // One that was passed over must not beat those that were tried again. One whose turn had not come still may.
+  std::ranges::stable_sort(rows, std::greater(), [&](const TuneRow& row) {
+    return std::tuple(row.outcome == TrialOutcome::measured, row.trials > 1 || row.value > least_repeated, row.value);
   });
   return rows;
 }
@@ -51,6 +55,10 @@ void derive_tune(Run& run, const Raw& raw) {
   run.checks.push_back(
       verdict == "b"
           ? Check{"confirmed", Verdict::pass, fmt::format("Run {} confirms that the winner beats the start.", by)}
+      : verdict == "failed"
+          ? Check{"confirmed", Verdict::fail,
+                  fmt::format("The winner could not be run against the start{}, so no config was written.",
+                              by.empty() ? "" : fmt::format(", in run {}", by))}
       : verdict == "a" ? Check{"confirmed", Verdict::warn,
                                fmt::format("In run {} the start beat the winner, so no config was written.", by)}
       : by.empty()     ? Check{"confirmed", Verdict::warn,

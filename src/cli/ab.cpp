@@ -14,7 +14,7 @@ Action define_ab(CLI::App& app) {
   };
   const auto flags = std::make_shared<Flags>();
   app.add_option("a", flags->target, "A URL, a config or a model file")->type_name("")->required();
-  app.add_option("b", flags->b, "The one to set against it")->type_name("")->required();
+  app.add_option("b", flags->b, "A second target, to set against the first")->type_name("")->required();
   app.add_option("--precision", flags->precision_percent, "Stop when the ratio is known this well (1)")
       ->type_name("PERCENT")
       ->transform([](const std::string& text) { return replace_all(text, "%", ""); })
@@ -25,7 +25,7 @@ Action define_ab(CLI::App& app) {
   app.add_option("--prompt-tokens", flags->ab.prompt_tokens,
                  "Prompts of about this length, in place of the chat prompts")
       ->type_name("N")
-      ->check(between(16, 1e6));
+      ->transform(tokens_between(16, 1e6));
   app.add_option("--model", flags->options.model, "The model, where a server has several")->type_name("NAME");
   app.add_option("--model-b", flags->ab.model_b, "B's, where it differs")->type_name("NAME");
   flags->add_to(app);

@@ -1,6 +1,7 @@
 #include "report/estimate.hpp"
 
 #include "base/console.hpp"
+#include "base/pattern.hpp"
 #include "cli/command.hpp"
 #include "formats/gguf.hpp"
 #include "report/style.hpp"
@@ -29,7 +30,10 @@ GpuSpec spec_for(std::string name, Figure memory_gib) {
     name = sensors.all.front()->gpu->model;
     if (!memory_gib) memory_gib = divide(sensors.all.front()->gpu->memory_bytes, kGiB);
   }
+  if (!memory_gib) memory_gib = memory_in_name(name);
   const GpuSpec* known = find_gpu(name, memory_gib);
+  if (known == nullptr && Pattern("(?i)laptop|mobile|max-q").find(name))
+    refuse("the calculator knows no laptop chip, and the desktop card of the same number is much faster");
   if (known == nullptr) {
     Strings names;
     for (const GpuSpec& spec : gpu_specs()) names.push_back(spec.name);
@@ -63,7 +67,9 @@ Action define_estimate(CLI::App& app) {
   app.add_option("--active-params-b", flags->model.active_params_b, "Those that each token uses; all by default")
       ->type_name("X")
       ->excludes(file);
-  app.add_option("--context", flags->context, "For whether it fits (8192)")->type_name("N")->check(between(1, 1e8));
+  app.add_option("--context", flags->context, "For whether it fits (8192)")
+      ->type_name("N")
+      ->transform(tokens_between(1, 1e8));
   app.add_option("--memory-gib", flags->memory_gib, "Of each GPU, in place of the usual")
       ->type_name("X")
       ->check(between(0.1, 1e5));

@@ -57,6 +57,16 @@ CLI::Validator between(double least, double most) {
           ""};
 }
 
+CLI::Validator tokens_between(double least, double most) {
+  return {[check = between(least, most)](std::string& text) {
+            const Figure thousands =
+                lower(text).ends_with('k') ? to_number(text.substr(0, text.size() - 1)) : std::nullopt;
+            if (thousands) text = fmt::format("{:.12g}", *thousands * 1024);
+            return check(text);
+          },
+          ""};
+}
+
 void LabFlags::add_to(CLI::App& app) {
   app.add_option("--lab", lab, "The lab folder")->type_name("DIR");
   app.add_flag("--json", json, "Print JSON");
@@ -65,7 +75,9 @@ void LabFlags::add_to(CLI::App& app) {
 void MeasureFlags::add_to(CLI::App& app) {
   LabFlags::add_to(app);
   app.add_option("--engine", options.engine, "The engine, in place of detection")->type_name("NAME");
-  app.add_option("--max-tokens", options.max_tokens, "The longest answer")->type_name("N")->check(between(1, 1e6));
+  app.add_option("--max-tokens", options.max_tokens, "The longest answer")
+      ->type_name("N")
+      ->transform(tokens_between(1, 1e6));
   app.add_option("--warmup", options.warmup, "Warm-up rounds")->type_name("N")->check(between(0, 100));
   app.add_option("--timeout", timeout_s_, "How long the server may be silent (300)")
       ->type_name("SECONDS")
@@ -121,7 +133,7 @@ void MeterFlags::add_all(CLI::App& app) {
       ->type_name("ID");
   app.add_option("--context", stage.context, "The context of a model file (32768), or of a server that does not say")
       ->type_name("N")
-      ->check(between(64, 1e8));
+      ->transform(tokens_between(64, 1e8));
 }
 
 Options MeterFlags::settle() {

@@ -60,6 +60,8 @@ CLI::Validator one_of(const Strings& choices);
 // Those that one_of gave it, if any.
 Strings choices_of(const CLI::Option& option);
 
+// As between(), for Option::transform. It also takes 32k.
+CLI::Validator tokens_between(double least, double most);
 // Refuses what is not a number between the bounds, in plain words.
 CLI::Validator between(double least, double most);
 

@@ -27,7 +27,7 @@ Action define_load(CLI::App& app) {
       ->check(between(1, 1e6));
   app.add_option("--prompt-tokens", load.prompt_tokens, "Of each prompt (256), or added by each turn (512)")
       ->type_name("N")
-      ->check(between(1, 1e6));
+      ->transform(tokens_between(1, 1e6));
   app.add_option("--goal-ttft", load.goal.ttft_ms, "The longest wait for a first token that will do (2000)")
       ->type_name("MS")
       ->check(between(0.001, 1e7));

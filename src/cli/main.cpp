@@ -20,6 +20,9 @@ void refuse_extras(const CLI::App& app) {
   if (extras.empty()) return;
   const auto [command, name] = reached(app);
   const std::string word = extras.front().substr(0, extras.front().find('='));
+  if (name == "tokdyno init" && word.size() > 1 && word[1] != '-')
+    refuse("unknown flag '{}'. A launch command goes after --: tokdyno init -- llama-server -m model.gguf",
+           excerpt(word));
   const bool is_flag = word.starts_with('-');
   Strings known;
   for (const CLI::App* inner : command->get_subcommands({})) known.push_back(inner->get_name());

@@ -26,14 +26,19 @@ std::vector<const Entry*> on_one_machine(const std::vector<Entry>& entries, cons
 }
 
 std::string render_pick(const Pick& choice, const std::string& command) {
-  std::string out = choice.entry != nullptr ? styled("Run " + printable(choice.entry->name), Style::bold) + "\n" : "";
+  std::string out = choice.entry != nullptr ? styled("Run " + printable(choice.entry->name), Style::bold) + "\n"
+                                            : "Nothing to pick\n";
   out += paragraph("Why: ", 5, choice.why);
   if (choice.entry != nullptr && !choice.entry->tags.empty())
     out += paragraph("Tags: ", 6, join(choice.entry->tags, ", "));
   if (!command.empty()) out += "\n  " + printable(command) + "\n";
-  if (choice.settle_by)
-    out += fmt::format("\n{}To settle it: {}\n", paragraph("Tied with: ", 11, join(choice.tied_with, ", ")),
-                       printable(*choice.settle_by));
+  if (choice.entry != nullptr && command.empty())
+    out += paragraph("", 0,
+                     fmt::format("It was reached by URL, so its launch command is not known. See run {}.",
+                                 choice.entry->described_by().id));
+  if (!choice.runners_up.empty()) out += "\n" + paragraph("Next: ", 6, join(choice.runners_up, ", "));
+  if (!choice.tied_with.empty()) out += "\n" + paragraph("Tied with: ", 11, join(choice.tied_with, ", "));
+  if (choice.settle_by) out += fmt::format("To settle it: {}\n", printable(*choice.settle_by));
   if (!choice.ruled_out.empty()) out += "\nRuled out\n";
   for (const auto& [name, reason] : choice.ruled_out) out += paragraph("  ", 2, fmt::format("{}: {}", name, reason));
   return out;
@@ -52,7 +57,7 @@ Action define_pick(CLI::App& app) {
       ->type_name("")
       ->check(one_of({"coding", "speed", "efficiency"}));
   app.add_option("--vram", wants.vram_gib, "The most VRAM")->type_name("GIB")->check(between(0, 1e5));
-  app.add_option("--context", wants.context, "The least context")->type_name("N")->check(between(1, 1e8));
+  app.add_option("--context", wants.context, "The least context")->type_name("N")->transform(tokens_between(1, 1e8));
   app.add_option("--min-speed", wants.least_tok_s, "The least decode speed")
       ->type_name("TOK_S")
       ->check(between(0, 1e5));

@@ -23,6 +23,8 @@ Action define_quality(CLI::App& app) {
       ->type_name("N")
       ->check(between(1, 1e5));
   flags->add_to(app);
+  for (const char* of_a_server : {"--engine", "--max-tokens", "--warmup", "--api-key-file", "--extra-body"})
+    app.remove_option(app.get_option(of_a_server));
   return [flags] {
     if (!flags->text.empty()) flags->quality.text = read_utf8(flags->text, kLargestPromptFile);
     if (flags->quality.text && flags->quality.text->size() < 1024)

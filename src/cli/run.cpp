@@ -17,6 +17,7 @@ Action define_run(CLI::App& app) {
   flags->ladder.add_to(app);
   app.add_option("--only", flags->batch.only, "These benchmarks, whatever the configs ask for")
       ->type_name("LIST")
+      ->check(one_of(batch_benchmarks()))
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_flag("--quick", flags->batch.chat.quick, "The quick form of the chat benchmark");

@@ -22,14 +22,15 @@ Action define_tune(CLI::App& app) {
       ->allow_extra_args(false);
   app.add_option("--context", options.context, "The context that it must have")
       ->type_name("N")
-      ->check(between(64, 1e8));
+      ->transform(tokens_between(64, 1e8));
   app.add_option("--prompt-tokens", options.prompt_tokens, "Measure with prompts of about this length")
       ->type_name("N")
-      ->check(between(16, 1e6));
+      ->transform(tokens_between(16, 1e6));
   app.add_option("--out", flags->out, "The new config; by default NAME-tuned.toml beside the old")->type_name("FILE");
   app.add_flag("--force", flags->force, "Replace that file");
   app.add_flag("--grid", options.grid, "Try every combination");
-  app.add_flag("!--no-confirm", options.confirm, "Do not set the winner against the start");
+  app.add_flag_callback(
+      "--no-confirm", [&options] { options.confirm = false; }, "Do not set the winner against the start");
   app.add_flag("--fresh", options.fresh, "Start again, and do not resume");
   flags->add_to(app);
   return [flags] {
@@ -40,7 +41,7 @@ Action define_tune(CLI::App& app) {
     const auto file = config_file(flags->target, guard.lab);
     if (!file) refuse("'{}' is not a config. `tokdyno init` writes one.", excerpt(flags->target));
     wanted.out = flags->out.empty() ? file->parent_path() / (file->stem().string() + "-tuned.toml") : Path(flags->out);
-    if (is_file(wanted.out) && (!flags->force || fs::equivalent(wanted.out, *file)))
+    if (is_file(wanted.out) && (!(flags->force || is_provisional(wanted.out)) || fs::equivalent(wanted.out, *file)))
       refuse("{} exists already. Give another --out, or --force to replace it; it cannot be the starting config.",
              wanted.out.string());
     return Reporter(guard, flags->json, false).report({[&] { return tune(guard, *file, wanted); }});

@@ -34,7 +34,9 @@ void require_usable(Probe& probe) {
   if (reply.fault != NetFault::none) {
     const bool may_be_tls = !probe.endpoint.url.tls && reply.fault != NetFault::silent;
     refuse("{} does not answer as an LLM server: {}.{}", url, reply.problem,
-           may_be_tls ? " If it uses TLS, write https://." : "");
+           may_be_tls               ? " If it uses TLS, write https://."
+           : probe.endpoint.url.tls ? " If it is a plain server, write http://."
+                                    : "");
   }
   // llama-server lists its model to anyone, and guards the rest.
   const HttpReply& guarded = probe.owner() == "llamacpp" ? probe.reply("/props") : reply;
@@ -103,6 +105,9 @@ std::unique_ptr<Engine> connect_engine(const Endpoint& endpoint, const std::stri
   }
   require_usable(*probe);
   const EngineKind& kind = named != nullptr ? *named : recognise(*probe);
+  if (named != nullptr && !named->recognises(*probe) && &recognise(*probe) != &kOpenAi)
+    say(fmt::format("The server looks like {}, not {}. Without --engine, tokdyno detects it.", recognise(*probe).name,
+                    named->name));
   auto engine = kind.make(*probe);
   engine->info.engine = kind.name;
   return engine;
@@ -133,9 +138,11 @@ void choose_model(Engine& engine, const std::string& name) {
   engine.describe();
 }
 
+std::string searched_ports() { return env("TOKDYNO_PORTS").value_or(std::string(kUsualPorts)); }
+
 std::vector<std::pair<Url, std::string>> find_local_engines() {
   std::vector<std::pair<Url, std::string>> found;
-  const std::string ports = replace_all(env("TOKDYNO_PORTS").value_or(std::string(kUsualPorts)), ",", " ");
+  const std::string ports = replace_all(searched_ports(), ",", " ");
   for (const auto port : words_of(ports)) {
     if (to_integer(port) < 1 || to_integer(port) > 65535)
       refuse("TOKDYNO_PORTS must be a list of ports, and '{}' is not one", port);

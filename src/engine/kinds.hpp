@@ -47,7 +47,9 @@ const EngineKind& engine_kind(std::string_view name);
 std::unique_ptr<Engine> connect_engine(const Endpoint& endpoint, const std::string& engine_name = "");
 // Takes the model named, else the one that is served or loaded.
 void choose_model(Engine& engine, const std::string& name);
-// Looks on the usual loopback ports, or on those of TOKDYNO_PORTS.
+// The usual ones, or those of TOKDYNO_PORTS.
+std::string searched_ports();
+// Looks on those ports of the loopback.
 std::vector<std::pair<Url, std::string>> find_local_engines();
 
 }  // namespace tokdyno

@@ -35,7 +35,8 @@ Path parquet_as_lines(const Path& file) {
 Path download_data_set(const DataSet& set) {
   Path file = evals_folder() / "data" / set.revision / Path(set.file).filename();
   const std::string remedy =
-      fmt::format("give a copy of {} with --data {}=FILE", Path(set.file).filename().string(), set.benchmark);
+      fmt::format("give a copy of {} with `eval --data {}=FILE`, or under [data] in your settings",
+                  Path(set.file).filename().string(), set.benchmark);
   try {
     download(hub_file(std::string("datasets/") + set.repository, set.revision, set.file, set.bytes, set.sha256), file);
   } catch (const Failure& error) {

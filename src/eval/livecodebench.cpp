@@ -55,7 +55,9 @@ LcbCode download_lcb_code() {
   const Descriptor turn = lock_file(evals_folder() / "lock");
   const Path folder = evals_folder() / "livecodebench" / kLcbCommit;
   const Path archive = folder / "LiveCodeBench.tar.gz";
-  const char* remedy = "Without GitHub, give a checkout of that commit with --lcb-code DIR.";
+  const char* remedy =
+      "Without GitHub, give a checkout of that commit with `eval --lcb-code DIR`, or as livecodebench-code under "
+      "[data] in your settings.";
   try {
     download({fmt::format("{}/LiveCodeBench/LiveCodeBench/archive/{}.tar.gz",
                           env("TOKDYNO_GITHUB").value_or("https://github.com"), kLcbCommit)},

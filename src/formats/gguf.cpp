@@ -29,6 +29,7 @@ class GgufReader {
  public:
   explicit GgufReader(const Path& file) : file_(file), stream_(file, std::ios::binary) {
     if (!stream_) refuse("cannot read {}: {}", file.string(), last_error());
+    require(!is_folder(file));
   }
 
   void require(bool holds) const {
@@ -116,17 +117,22 @@ GgufHeader read_gguf_header(const Path& file) {
   header.layers = size("block_count");
   const auto type = static_cast<std::size_t>(number("general.file_type").value_or(-1));
   if (type < kFileTypes.size() && !kFileTypes[type].empty()) header.quantisation = kFileTypes[type];
+  double least_bytes = 0;
   for (std::uint64_t i = 0; i < tensors; ++i) {
     const bool of_experts = contains(reader.text(), "_exps");
     const auto dimensions = reader.integer(4);
     reader.require(dimensions <= 8);
     double count = 1;
     for (auto left = dimensions; left > 0; --left) count *= static_cast<double>(reader.integer(8));
-    reader.bytes(12);  // its type and place
+    reader.bytes(4);  // its type
+    // No type takes under a bit a weight.
+    least_bytes = std::max(least_bytes, static_cast<double>(reader.integer(8)) + count / 8);
     header.parameters += count;
     if (of_experts) header.expert_parameters += count;
   }
 
+  if (static_cast<double>(fs::file_size(file)) < least_bytes)
+    refuse("{} is cut short. Did its download finish?", file.string());
   const auto own = [&](const char* key, double otherwise) {
     return size(key) ? static_cast<double>(*size(key)) : otherwise;
   };

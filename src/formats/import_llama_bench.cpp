@@ -39,7 +39,8 @@ bool read_llama_bench(const json::value& record, std::vector<ImportedTest>& test
     test.tokens = *prompt + *generated;
     set_speed(test, at(record, "avg_ts"));
     test.tok_s_sd = number_at(record, "stddev_ts");
-    if (at(record, "samples_ns").is_array()) test.samples_ns = decode<std::vector<Nanos>>(at(record, "samples_ns"), "samples_ns");
+    if (at(record, "samples_ns").is_array())
+      test.samples_ns = decode<std::vector<Nanos>>(at(record, "samples_ns"), "samples_ns");
     require_consistent(test, record);
   } else if (fields.contains("t/s")) {
     test.name = tidy_test_name(text_at(record, "test"));

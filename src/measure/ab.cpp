@@ -1,8 +1,10 @@
 #include "measure/ab.hpp"
 
 #include "analysis/ab.hpp"
+#include "analysis/checks.hpp"
 #include "base/console.hpp"
 #include "base/hash.hpp"
+#include "base/interrupt.hpp"
 #include "measure/chat.hpp"
 #include "measure/conversation.hpp"
 #include "measure/prose.hpp"
@@ -73,9 +75,26 @@ class Duel {
     return !ratio || !ratio->within(options_.precision);
   }
 
+  // Once both sides have started, a fault of either keeps the blocks that are done, and that turn's log.
   void take_turn(std::size_t side, bool timed) {
-    const bool first = sides_[side].is_null();
     Recording turn(guard_, *targets_[side], "ab");
+    try {
+      play_turn(turn, side, timed);
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      if (sides_[side].is_null()) throw;
+      outer_.run.settings["failed_side"] = kAbRows.at(side);
+      std::error_code no_log;
+      fs::rename(turn.private_file("engine.log"), outer_.private_file("engine.log"), no_log);
+      const std::string_view cause = error.what();
+      throw Abandoned(fmt::format("{} failed, so the comparison stopped: {}", "AB"[side],
+                                  cause.substr(0, cause.find(" Its last lines"))));
+    }
+  }
+
+  void play_turn(Recording& turn, std::size_t side, bool timed) {
+    const bool first = sides_[side].is_null();
     turn.samples_sensors = false;
     turn.quiet = !first;
     Conversation talk(turn, turn.serve(side == 1 ? options_.model_b : ""));
@@ -84,6 +103,7 @@ class Duel {
     // Also for a URL, whose server may have put this model aside for the other.
     talk.wake({.sampling = kDefaultSampling});
     if (first) talk.probe_cache({});
+    std::string failure;
     // A launch costs time, so it gets more prompts.
     const std::size_t prompts = targets_[0]->config || targets_[1]->config ? 2 : 1;
     for (std::size_t i = 0; i < prompts; ++i) {
@@ -95,7 +115,7 @@ class Duel {
                      .max_tokens = guard_.options.max_tokens.value_or(kAbAnswerTokens),
                      .sampling = sampling}),
           {.row = timed ? kAbRows.at(side) : std::string(kWarmUp), .label = fmt::format("prompt {}", number)});
-      failed_ |= timed && !request.ok();
+      if (timed && !request.ok()) failure = explain_failure(request);
     }
     const Run record = turn.release();
     if (first) sides_[side] = run_to_json(record);
@@ -105,7 +125,7 @@ class Duel {
       outer_.raw.requests.push_back(std::move(request));
     }
     order_ += kAbRows.at(side);
-    if (failed_) throw Abandoned(fmt::format("A request to {} failed, so the comparison stopped.", "AB"[side]));
+    if (!failure.empty()) fail("{}", failure);
   }
 
   Guard& guard_;
@@ -117,7 +137,6 @@ class Duel {
   std::string order_;
   std::size_t blocks_ = 0;
   std::size_t first_ = 0;
-  bool failed_ = false;
 };
 
 }  // namespace

@@ -69,6 +69,7 @@ struct QualityJob {
           {"config", baseline.config->name},
           {"config_hash", baseline.lock.hash},
           {"files", encode(baseline.lock.files)},
+          {"args", encode(baseline.config->args)},
           {"settings", json::object{{"kv_type_k", at(baseline.config->settings, "kv_type_k")},
                                     {"kv_type_v", at(baseline.config->settings, "kv_type_v")}}}};
     LaunchPlan plan = plan_llama_perplexity(*target.config);

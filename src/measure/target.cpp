@@ -12,7 +12,8 @@ Url the_local_engine() {
   Strings lines;
   for (const auto& [url, name] : found) lines.push_back(fmt::format("{} at {}", name, url.text()));
   if (found.empty())
-    refuse("found no engine on the usual ports. Start one, or give a URL, a config (.toml) or a model file (.gguf).");
+    refuse("found no engine on the ports {}. Start one, or give a URL, a config (.toml) or a model file (.gguf).",
+           searched_ports());
   say(fmt::format("Found {}.{}", join(lines, ", and "),
                   found.size() > 1 ? " Using the first; give a URL to choose another." : ""));
   return found.front().first;
@@ -66,6 +67,7 @@ Target resolve_target(const std::string& typed, const Options& options, const Us
     if (is_folder(typed) || lower(typed).ends_with(".safetensors"))
       refuse("{} is not a GGUF file. For a folder of safetensors, `tokdyno init FOLDER` writes a vLLM config.", typed);
     if (is_file(typed) || lower(typed).ends_with(".gguf")) return model_target(typed, options, room);
+    if (is_file(typed + ".gguf")) return model_target(typed + ".gguf", options, room);  // as runs name it
     if (typed.starts_with('/') || typed.starts_with('.')) refuse("{} is not a config or a model file", typed);
   }
   try {

@@ -25,7 +25,8 @@ class ConfigReader {
 
     const json::value* extends = file.values.if_contains("extends");
     if (extends == nullptr) return file;
-    const Path parent = folder / plain_text(*extends);
+    Path parent = folder / plain_text(*extends);
+    if (!is_file(parent) && parent.extension() != ".toml") parent += ".toml";
     if (!is_file(parent)) refuse("{}: there is no file {} to extend", file.place("extends"), parent.string());
     if (depth == kLongestChain) refuse("{}: the configs extend one another in a circle", file.place("extends"));
     TomlFile base = read(parent, depth + 1);

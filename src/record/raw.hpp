@@ -190,12 +190,13 @@ BOOST_DEFINE_ENUM_CLASS(TrialOutcome, measured, dropped, damaged, out_of_memory,
 
 // One launch of `tune`.
 struct TuneTrial {
-  json::object settings;  // that differ from the start
+  json::object settings;   // that differ from the start
+  std::int64_t point = 0;  // the same for trials of the same settings, which may look alike once their folders are gone
   TrialOutcome outcome = TrialOutcome::measured;
   std::optional<double> value;
   std::string note;
 };
-BOOST_DESCRIBE_STRUCT(TuneTrial, (), (settings, outcome, value, note))
+BOOST_DESCRIBE_STRUCT(TuneTrial, (), (settings, point, outcome, value, note))
 
 // A statistic as llama-perplexity printed it.
 struct PrintedLine {

@@ -19,13 +19,15 @@ constexpr std::pair<std::string_view, std::string_view> kRedactions[] = {
      "$1<key>"},
     {R"(\b(https?|wss?|tcp|ssh)://(?!(?:localhost|127\.0\.0\.1|huggingface\.co)[:/])[^\s/"']+)", "$1://<host>"},
     {R"([\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+)", "<address>"},
-    {R"((?<![\w.])(?!127\.0\.0\.1\b|0\.0\.0\.0\b)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d))", "<address>"},
+    {R"((?<![\w.])(?!127\.0\.0\.1\b|0\.)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d))", "<address>"},
     {R"((?i)(?<![\w:])(?:(?:[0-9a-f]{1,4}:){5,7}[0-9a-f]{1,4}|(?:[0-9a-f]{1,4}:){1,6}(?::[0-9a-f]{1,4}){1,6})(?![\w:]))",
      "<address>"},
     {R"((?i)(?<![\w.-])[\w-]+(?:\.[\w-]+){0,8}\.(?:local|lan|internal|home|corp|ts\.net)(?![\w-]|\.\w))", "<host>"},
     // A home folder ends in its owner's name, so it goes whole. Other paths keep their last part.
     {R"((?<![\w.>])(?:/home|/Users|[A-Za-z]:[\\/]+Users)[\\/]+(?:[^\\/"'\n:,]{1,64}(?=[\\/])|[^\\/\s"':,]+))", "~"},
-    {R"((?<![\w.>/<-])(?<!:(?=//))(?:file://|~|\.\.?|[A-Za-z]:|\\)?[\\/](?!v1/|api/)(?:[^\\/"'\s:,=]+(?: [^\\/"'\s:,=-][^\\/"'\s:,=]*){0,3}[\\/]+)+)",
+    // A bare backslash starts no path, since a setting may be a regular expression.
+    {R"((?<![\w.>/<-])(?<!:(?=//))(?:(?:file://|~|\.\.?|[A-Za-z]:)?/|(?:~|[A-Za-z]:)\\+|(?:\.\.?|\\)\\++(?!\.)|\\(?=Users\\)))"
+     R"((?!v1/|api/)(?:[^\\/"'\s:,=]+(?: [^\\/"'\s:,=-][^\\/"'\s:,=]*){0,3}[\\/]+)+)",
      ""},
     {R"((?<![\w])~[\\/])", ""},
 };
@@ -90,7 +92,13 @@ void Redactor::clean_all(T& value) const {
   } else if constexpr (std::is_same_v<T, json::value>) {
     if (value.is_string()) value = json::string(clean(std::string(value.get_string())));
     if (value.is_object()) clean_all(value.get_object());
-    if (value.is_array()) std::ranges::for_each(value.get_array(), [&](json::value& item) { clean_all(item); });
+    if (value.is_array() && std::ranges::all_of(value.get_array(), &json::value::is_string)) {
+      auto words = decode<Strings>(value);
+      clean_all(words);
+      value = encode(words);
+    } else if (value.is_array()) {
+      for (json::value& item : value.get_array()) clean_all(item);
+    }
   } else if constexpr (boost::describe::has_describe_members<T>::value) {
     for_each_field(value, [&](std::string_view /*name*/, auto& field) { clean_all(field); });
   }

@@ -47,10 +47,11 @@ std::string render_comparison(const Comparison& comparison) {
   std::string out;
   for (std::size_t side = 0; side < comparison.sides.size(); ++side) {
     const SideInfo& info = comparison.sides[side];
+    Strings counts;
+    for (const auto& [protocol, count] : info.runs_by_protocol) counts.push_back(counted(count, protocol + " run"));
     out += fmt::format(
         "{}  {}\n", styled(letter_of(side), Style::bold),
-        printable(fmt::format("{} ({})", info.title,
-                              info.runs.size() == 1 ? info.runs[0] : counted(std::ssize(info.runs), "run"))));
+        printable(fmt::format("{} ({})", info.title, info.runs.size() == 1 ? info.runs[0] : join(counts, ", "))));
   }
   out += "\n" + render_differences(comparison);
 

@@ -74,8 +74,14 @@ std::vector<std::pair<std::string, std::string>> described_fields(const json::ob
 std::string launch_line(const Launch& launch) {
   std::string line;
   for (const auto& [name, value] : launch.env) line += fmt::format("{}={} ", shell_quote(name), shell_quote(value));
-  return line + shell_line(launch.command) +
-         (launch.request_fields.empty() ? "" : "  # in each request: " + dump(launch.request_fields));
+  line += shell_line(launch.command);
+  if (launch.request_fields.empty()) return line;
+  line += "  # in each request: " + dump(launch.request_fields);
+  for (const auto& [file, hash] : launch.files) {
+    if (file.ends_with(".gguf"))
+      line += fmt::format(". First `ollama create` that model, from a Modelfile that says FROM {}", printable(file));
+  }
+  return line;
 }
 
 }  // namespace tokdyno

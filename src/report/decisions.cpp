@@ -21,6 +21,7 @@ std::string ratio_text(const json::value& ratio) {
 }
 
 std::string verdict_text(const json::value& row) {
+  if (at(row, "ratio.low").is_null()) return "too few blocks";
   const std::string_view verdict = text_at(row, "verdict");
   return verdict == "a" ? "A is better" : verdict == "b" ? "B is better" : "too close to call";
 }

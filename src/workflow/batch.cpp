@@ -20,6 +20,8 @@ struct Part {
   std::string_view protocol;
   bool (*applies)(const Target&);
   Outcome (*measure)(Guard&, const Target&, const BatchOptions&, Strings& errors);
+
+  [[nodiscard]] bool is_eval() const { return protocol == "eval/"; }
 };
 
 bool always(const Target& /*target*/) { return true; }
@@ -76,10 +78,7 @@ bool made_by(const Run& run, const Part& part) {
 }
 
 void require_known(const Strings& benchmarks, const std::string& place) {
-  Strings known;
-  for (const Part& part : kParts) {
-    if (known.empty() || known.back() != part.benchmark) known.emplace_back(part.benchmark);
-  }
+  const Strings known = batch_benchmarks();
   for (const std::string& name : benchmarks) {
     if (std::ranges::count(known, name) == 0)
       refuse("{}: unknown benchmark '{}'.{} There are: {}.", place, name, suggestion(name, known), join(known, ", "));
@@ -141,6 +140,8 @@ class Batch {
 
   void run() {
     if (steps_.empty()) refuse("there is nothing to run");
+    // Evals take hours, so every config has its speeds before any of them starts.
+    std::ranges::stable_partition(steps_, [](const Step& step) { return !step.part->is_eval(); });
     const Journal journal(guard_.lab, identity(), options_.fresh);
     guard_.batch = journal.id();
     const std::size_t planned = steps_.size();
@@ -197,19 +198,27 @@ class Batch {
            options_.depth.repeat == standard.repeat && options_.depth.pause_s == standard.pause_s;
   }
 
-  // By this config's last such run, else any config's, else any run at all.
+  // By this config's last such run, else any config's, else any speed run at all.
   [[nodiscard]] std::string time_left(std::size_t from) const {
-    const Figure typical = mean_of(collect(seconds_, [](const auto& known) { return known.second; }));
-    if (!typical)
-      return fmt::format("{} to go; the first tokens will show how long each takes.",
-                         counted(std::ssize(steps_), "run"));
-    double total = 0;
+    const Figure typical = mean_of(
+        collect(seconds_, [](const auto& known) { return known.first.second->is_eval() ? Figure() : known.second; }));
+    Figure total = 0;
+    std::int64_t evals = 0;
     for (const Step& step : std::span(steps_).subspan(from)) {
       auto known = seconds_.find({targets_[step.config].lock.hash, step.part});
       if (known == seconds_.end()) known = seconds_.find({"", step.part});
-      total += known != seconds_.end() ? known->second : *typical;
+      const Figure seconds = step.part->is_eval() ? 0 : known != seconds_.end() ? known->second : typical;
+      total = total && seconds ? Figure(*total + *seconds) : std::nullopt;
+      evals += step.part->is_eval() ? 1 : 0;
     }
-    return fmt::format("About {} left in all, going by earlier runs.", format_duration(total));
+    Strings parts;
+    if (!total) parts.emplace_back("The first tokens will show how long it takes.");
+    if (total > 0)
+      parts.push_back(fmt::format("About {} of speed runs left, going by earlier ones.", format_duration(*total)));
+    if (evals > 0)
+      parts.push_back(
+          fmt::format("{} to go, of hours each; --only chat,depth leaves evals out.", counted(evals, "eval")));
+    return join(parts, " ");
   }
 
   // False if it was interrupted.
@@ -239,8 +248,15 @@ class Batch {
 
 }  // namespace
 
+Strings batch_benchmarks() {
+  Strings known;
+  for (const Part& part : kParts) {
+    if (known.empty() || known.back() != part.benchmark) known.emplace_back(part.benchmark);
+  }
+  return known;
+}
+
 std::vector<ConfigResult> run_batch(Guard& guard, const Strings& configs, const BatchOptions& batch) {
-  require_known(batch.only, "--only");
   Batch work(guard, batch);
   for (const std::string& typed : configs) work.add(typed, configs.size() == 1);
   work.run();

@@ -13,6 +13,8 @@ struct BatchOptions {
   DepthOptions depth;
 };
 
+Strings batch_benchmarks();
+
 // Runs all that each config asks for, and goes on after a failure. When interrupted it returns what it has, and the
 // same call later takes up where it stopped.
 std::vector<ConfigResult> run_batch(Guard& guard, const Strings& configs, const BatchOptions& batch);

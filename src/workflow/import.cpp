@@ -6,6 +6,7 @@
 #include "analysis/derive.hpp"
 #include "base/hash.hpp"
 #include "record/redact.hpp"
+#include "report/bundle.hpp"
 
 namespace tokdyno {
 namespace {
@@ -20,6 +21,14 @@ std::string results_hash(const Import& found) {
                         test.tok_s ? "" : dump(encode(test.samples_ns)));
   }
   return sha256(text);
+}
+
+Import read_foreign(const std::string& file, const std::string& source) {
+  const std::string text = read_text(file, kLargestImport);
+  if (is_bundle(text))
+    refuse("{} is a bundle, which `tokdyno verify` checks. To add runs to a lab, copy their folders into its runs/.",
+           source);
+  return read_results(text, source);
 }
 
 // "a", or "a and 2 more".
@@ -59,7 +68,7 @@ Importer::Importer(const Lab& lab) : lab_(lab) {
 
 Imported Importer::import_file(const std::string& file, const std::string& model) {
   const std::string source = file == "-" ? "standard input" : file;
-  Import found = read_results(read_text(file, kLargestImport), source);
+  Import found = read_foreign(file, source);
   const std::string hash = results_hash(found);
   if (known_.contains(hash)) return {lab_.read(known_[hash]), true};
 

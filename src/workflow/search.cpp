@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kPromptsInATrial = 3;
 constexpr std::int64_t kTrialTokens = 64;
-constexpr double kHopeless = 0.75;  // of the best so far, after one prompt
+constexpr double kHopeless = 0.75;  // of the best so far, on the same prompts
 constexpr double kFinalist = 0.93;
 constexpr std::size_t kMostFinalists = 3;
 constexpr int kFinalRounds = 3;
@@ -24,9 +24,10 @@ struct OutOfTime {};
 struct SavedTrial {
   TuneTrial trial;
   Strings answers;
+  Values speeds;  // of each prompt
   bool degenerate = false;
 };
-BOOST_DESCRIBE_STRUCT(SavedTrial, (), (trial, answers, degenerate))
+BOOST_DESCRIBE_STRUCT(SavedTrial, (), (trial, answers, speeds, degenerate))
 
 // Rounding can turn a greedy answer at any word, but hardly at the first word of every answer.
 bool is_damaged(const SavedTrial& tried, const SavedTrial& reference) {
@@ -90,8 +91,25 @@ class Search {
   }
 
  private:
-  [[nodiscard]] json::object changed(json::object settings, const json::object& choice) const {
-    for (const auto& [key, value] : choice) merge(settings, {{key, at(pinned_, key) == value ? json::value() : value}});
+  static json::object changed(json::object settings, const json::object& choice) {
+    merge(settings, choice);
+    return settings;
+  }
+
+  [[nodiscard]] json::object pinned_with(const json::object& settings) const {
+    Config config = with_settings(config_, settings);
+    pin_config(config);
+    return config.settings;
+  }
+
+  // Less what changes nothing. A value that the start has may still matter: batch_threads would follow threads.
+  [[nodiscard]] json::object essential(json::object settings) const {
+    const json::object wanted = pinned_with(settings);
+    for (const auto& [key, value] : json::object(settings)) {
+      json::object without = settings;
+      without.erase(key);
+      if (at(pinned_, key) == value && pinned_with(without) == wanted) settings = std::move(without);
+    }
     return settings;
   }
 
@@ -101,6 +119,8 @@ class Search {
   }
 
   void keep(SavedTrial saved) {
+    const std::string name = describe_changes(saved.trial.settings);
+    saved.trial.point = points_.try_emplace(name, std::ssize(points_), saved.speeds).first->second.first;
     found_.trials.push_back(saved.trial);
     if (!reference_ && saved.trial.outcome == TrialOutcome::measured) reference_ = std::move(saved);
   }
@@ -114,7 +134,8 @@ class Search {
   }
 
   // Makes a trial unless these settings have had that many, or have failed.
-  void visit(const json::object& settings, int times) {
+  void visit(const json::object& given, int times) {
+    const json::object settings = essential(given);
     if (!settings.empty() && !can_work(settings)) return;
     const std::string name = describe_changes(settings);
     const std::vector<TuneRow> rows = rank_trials(found_.trials);
@@ -124,7 +145,9 @@ class Search {
     SavedTrial saved;
     saved.trial.settings = settings;
     try {
-      measure(saved, rows.empty() || options_.grid || times > 1 ? std::nullopt : rows.front().value);
+      const bool may_drop =
+          !rows.empty() && rows.front().value && !options_.grid && times == 1 && options_.goal != "tokens_per_joule";
+      measure(saved, may_drop ? points_.at(rows.front().name).second : Values());
     } catch (const Interrupted&) {
       throw;
     } catch (const std::runtime_error& error) {
@@ -135,11 +158,11 @@ class Search {
                                 ? TrialOutcome::out_of_memory
                                 : TrialOutcome::failed;
     }
+    const TuneTrial& trial = saved.trial;
     say(fmt::format("{}: {}", name,
-                    saved.trial.outcome == TrialOutcome::measured
-                        ? fmt::format("{:.4g}", saved.trial.value.value_or(0))
-                        : replace_all(std::string(name_of(saved.trial.outcome)), "_", " ")) +
-        (saved.trial.note.empty() ? "" : " (" + saved.trial.note + ")"));
+                    trial.outcome == TrialOutcome::measured ? fmt::format("{:.4g}", trial.value.value_or(0))
+                    : !trial.note.empty()                   ? trial.note
+                                          : replace_all(std::string(name_of(trial.outcome)), "_", " ")));
     log_.add(dump(encode(saved)));
     keep(std::move(saved));
   }
@@ -149,7 +172,7 @@ class Search {
                                            : divide(1000, tpot_ms(request));
   }
 
-  void measure(SavedTrial& saved, const Figure& to_beat) {
+  void measure(SavedTrial& saved, const Values& to_beat) {
     TuneTrial& trial = saved.trial;
     const Target target = config_target(with_settings(config_, trial.settings));
     Recording recording(guard_, target, "chat");
@@ -157,7 +180,7 @@ class Search {
     Conversation talk(recording, recording.serve());
     guard_.keeps_warm = talk.pace.quiet = true;
     talk.wake({});
-    Values speeds;
+    Values& speeds = saved.speeds;
     for (std::size_t number = 0; number < kPromptsInATrial && trial.outcome == TrialOutcome::measured; ++number) {
       const Request& request = talk.send(talk.cold({.messages = numbered_prompt(number, options_.prompt_tokens),
                                                     .max_tokens = guard_.options.max_tokens.value_or(kTrialTokens),
@@ -166,12 +189,18 @@ class Search {
       saved.answers.push_back(talk.last_answer.thinking + talk.last_answer.text);
       saved.degenerate |= request.degenerate;
       if (const Figure speed = speed_of(request)) speeds.push_back(*speed);
-      if (to_beat && options_.goal != "tokens_per_joule" && mean_of(speeds) < kHopeless * *to_beat)
-        trial.outcome = TrialOutcome::dropped;
+      const Figure share = speeds.size() <= to_beat.size()
+                               ? divide(mean_of(speeds), mean_of(std::span(to_beat).first(speeds.size())))
+                               : std::nullopt;
+      if (!share || *share >= kHopeless) continue;
+      trial.outcome = TrialOutcome::dropped;
+      trial.note = fmt::format("dropped at {:.0f}% of the best", 100 * *share);
     }
     recording.conclude();
     const Run& run = found_.example.emplace(recording.run);
     trial.value = options_.goal == "prompt_tok_s" ? mean_of(speeds) : number_at(run.results.front(), options_.goal);
+    // To what the stored text keeps, so that its gain is the same when it is derived again.
+    if (trial.value) trial.value = std::round(*trial.value * 1e6) / 1e6;
     const Check* failed = first_failure(run);
     if (reference_ && is_damaged(saved, *reference_)) {
       trial.outcome = TrialOutcome::damaged;
@@ -191,6 +220,7 @@ class Search {
   LineLog log_;
   Nanos deadline_;
   std::optional<SavedTrial> reference_;
+  std::map<std::string, std::pair<std::int64_t, Values>> points_;  // by name: its number, and its first trial's speeds
 };
 
 }  // namespace

@@ -12,14 +12,24 @@
 namespace tokdyno {
 namespace {
 
+constexpr std::string_view kProvisional =
+    "# From an unfinished search. The same tune command goes on, and replaces this file.\n";
+
 json::object confirm_winner(Guard& guard, const Config& start, Config winner, const TuneOptions& options,
                             double seconds) {
   winner.name = options.out.stem();
-  const Outcome duel = measure_ab(guard, config_target(start), config_target(std::move(winner)),
-                                  {.seconds = seconds,
-                                   .stop_by = options.goal == "prompt_tok_s" ? options.goal : "decode_tok_s",
-                                   .prompt_tokens = options.prompt_tokens});
+  Outcome duel;
+  try {
+    duel = measure_ab(guard, config_target(start), config_target(std::move(winner)),
+                      {.seconds = seconds,
+                       .stop_by = options.goal == "prompt_tok_s" ? options.goal : "decode_tok_s",
+                       .prompt_tokens = options.prompt_tokens});
+  } catch (const Failure& error) {
+    say(error.what());
+    return {{"verdict", "failed"}};
+  }
   throw_if_interrupted();
+  if (at(duel.run.settings, "failed_side") == "b") return {{"run", duel.run.id}, {"verdict", "failed"}};
   for (const json::value& row : duel.run.status == Status::valid ? duel.run.results : json::array()) {
     if (text_at(row, "name") == options.goal)
       return {{"run", duel.run.id}, {"verdict", at(row, "verdict")}, {"ratio", at(row, "ratio")}};
@@ -27,15 +37,18 @@ json::object confirm_winner(Guard& guard, const Config& start, Config winner, co
   return {};
 }
 
-void write_tuned(const Path& start, const json::object& settings, const Path& out) {
-  std::string text =
-      toml_line("extends", encode(fs::proximate(start, fs::absolute(out).parent_path()).string())) + "\n[settings]\n";
+void write_tuned(const Path& start, const json::object& settings, const Path& out, bool finished) {
+  std::string text = std::string(finished ? "" : kProvisional) +
+                     toml_line("extends", encode(fs::proximate(start, fs::absolute(out).parent_path()).string())) +
+                     "\n[settings]\n";
   for (const auto& [key, value] : settings) text += toml_line(key, value);
   write_atomically(out, text);
   say("Wrote " + out.string());
 }
 
 }  // namespace
+
+bool is_provisional(const Path& config) { return read_if_present(config).value_or("").starts_with(kProvisional); }
 
 Outcome tune(Guard& guard, const Path& file, TuneOptions options) {
   const Nanos deadline = now() + from_seconds(options.seconds);
@@ -78,13 +91,15 @@ Outcome tune(Guard& guard, const Path& file, TuneOptions options) {
         if (search.out_of_time) run.settings["out_of_time"] = true;
         const std::vector<TuneRow> rows = rank_trials(search.trials);
         const TuneRow& winner = rows.front();
-        if (winner.outcome != TrialOutcome::measured || winner.settings.empty()) return;
+        if (is_provisional(options.out)) fs::remove(options.out);
+        if (winner.outcome != TrialOutcome::measured || (winner.settings.empty() && required.empty())) return;
         const bool start_runs = std::ranges::find(rows, "start", &TuneRow::name)->outcome == TrialOutcome::measured;
-        if (options.confirm && start_runs && now() < deadline)
+        if (options.confirm && !winner.settings.empty() && start_runs && now() < deadline)
           run.settings["confirmation"] = confirm_winner(guard, config, with_settings(config, winner.settings), options,
                                                         to_seconds(deadline - now()));
         merge(required, winner.settings);
-        if (text_at(run.settings, "confirmation.verdict") != "a") write_tuned(file, required, options.out);
+        const std::string_view verdict = text_at(run.settings, "confirmation.verdict");
+        if (verdict != "a" && verdict != "failed") write_tuned(file, required, options.out, !search.out_of_time);
       },
       [&] {
         recording.raw.trials = search.trials;

@@ -16,6 +16,9 @@ struct TuneOptions {
   Path out;  // the new config
 };
 
+// Whether a search wrote it when its time ran out.
+bool is_provisional(const Path& config);
+
 // Searches, sets the winner against the start, and writes it as a config that extends `file`. Trials that an earlier,
 // unfinished search made are not made again.
 Outcome tune(Guard& guard, const Path& file, TuneOptions options);

@@ -45,7 +45,11 @@ def fill(bench):
         if name.startswith("large"):
             gpus.set(used=5 * MIB)
             bench.json("depth", config, *LADDER)
-    for command in (["latency", "--runs", 1], ["load", "--concurrency", "2,4", "--requests", 40], ["load", "--agent", "--turns", 3]):
+    for command in (
+        ["latency", "--runs", 1],
+        ["load", "--concurrency", "2,4", "--requests", 40],
+        ["load", "--agent", "--turns", 3],
+    ):
         gpus.set(used=5 * MIB)
         bench.json(*command, config, "--max-tokens", 32)
     gpus.set(used=5 * MIB, reasons=0x40, celsius=70)

@@ -3,7 +3,7 @@
 import resource
 
 import pytest
-from harness import capture, check, free_port, memory_cap
+from harness import capture, captured_body, check, free_port, memory_cap
 
 
 def test_nothing_listening(bench):
@@ -25,6 +25,16 @@ def test_models(bench, sim):
     assert "--model:\n  alpha\n  beta" in bench.refusal("chat", server.url)
     assert "Did you mean 'beta'?" in bench.refusal("chat", server.url, "--model", "betta")
     assert server.bodies() == []
+
+
+def test_a_wrong_engine_is_named(bench, sim):
+    server = sim(routes={"/v1/models": captured_body("llama-server/models.http")})
+    assert "looks like llama.cpp, not ollama" in bench.refusal("chat", server.url, "--engine", "ollama")
+
+
+def test_a_model_whose_download_did_not_finish(bench, model):
+    (bench.folder / "half.gguf").write_bytes(model.read_bytes()[: model.stat().st_size // 2])
+    assert "cut short" in bench.refusal("init", "half.gguf")
 
 
 def test_html_from_a_proxy(bench, sim):
@@ -64,7 +74,10 @@ def test_a_broken_stream_is_stored_as_invalid_with_no_speed(bench, sim, script, 
 def test_a_full_disk_loses_no_figure_and_leaves_no_half_run(bench, sim):
     def room(size):
         # Given a temporary folder, TSan writes a file there as it starts.
-        return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)), "env": {"TMPDIR": "/none"}}
+        return {
+            "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+            "env": {"TMPDIR": "/none"},
+        }
 
     server = sim()
     assert "cannot write" in bench.refusal("chat", server.url, **room(0))
@@ -91,12 +104,15 @@ def test_a_full_disk_loses_no_figure_and_leaves_no_half_run(bench, sim):
         (["depth", "--depths", "4 thousand"], "'thousand' is not a depth"),
         (["help", "chta"], "Did you mean 'chat'?"),
         (["--json", "list"], "flags go after the command"),
+        (["estimate", "home", "--gpu", "H100"], "not a GGUF model"),
+        (["estimate", "--gpu", "RTX 4090 Laptop GPU", "--size-gib", "4", "--params-b", "7"], "no laptop chip"),
+        (["init", "llama-server", "-m", "x.gguf"], "goes after --"),
         (["chat", "home"], "not a GGUF file"),
         (["chat", "model.safetensors"], "writes a vLLM config"),
         (["chat", "--max-tokens"], "--max-tokens needs a value"),
         (["chat", "--max-tokens", "1.5"], "'1.5' is not a whole number"),
         (["estimate", "--size-gib", "4GB"], "'4GB' is not a plain number"),
-        (["ab", "one"], "b is required (The one to set against it)"),
+        (["ab", "one"], "b is required (A second target"),
         (["pick", "--for", "cod"], "Did you mean 'coding'?"),
         (["list", "--kind", "chats"], "Did you mean 'chat'?"),
         (["rank", "--lab", "missing"], "no lab at missing"),

@@ -176,6 +176,6 @@ def test_run_goes_on_after_a_failure_and_ends_with_one_table(bench):
     table = [line.split()[:2] for line in done.stdout.strip().splitlines()[:4]]
     assert table == [["Config", "Status"], ["crash", "failed"], ["typo", "failed"], ["good", "valid,"]]
     assert "status 7" in done.stdout and "Did you mean 'model'?" in done.stdout
-    assert "left in all" in bench.run("run", configs[2], "--only", "chat", "--quick").stderr
+    assert "of speed runs left" in bench.run("run", configs[2], "--only", "chat", "--quick").stderr
     assert len(bench.runs()) == 2
     assert "Did you mean 'chat'?" in bench.refusal("run", configs[2], "--only", "caht")

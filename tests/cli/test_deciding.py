@@ -54,6 +54,13 @@ def test_ab_has_one_engine_up_at_a_time(bench):
     assert not any(map(alive, bench.engine_pids()))
 
 
+def test_ab_keeps_its_blocks_and_the_log_when_a_later_launch_fails(bench):
+    dies = "echo >> launches; [ $(wc -l < launches) -gt 4 ] && echo 'out of memory at last' && exit 1"
+    run = bench.json("ab", bench.scripted_config("a"), bench.scripted_config("b", before=dies), *SHORT, status=1)
+    assert check(run, "completed")["detail"].startswith("B failed") and run["results"][0]["blocks"] == 1
+    assert "at last" in (bench.lab / "runs" / run["id"] / "private/engine.log").read_text()
+
+
 def test_ab_out_of_time_before_it_has_an_interval_passes_no_gate(bench, sim):
     urls = sim(gap_ms=10).url, sim(gap_ms=20).url
     run = bench.json("ab", *urls, *SHORT, "--max-time", 2, "--fail-if-slower", 5, status=1)
@@ -97,14 +104,14 @@ def test_quality_refuses_what_it_cannot_compare(bench, model, sim):
     assert bench.runs() == []
 
 
-def scripted_engine(bench, model):
+def scripted_engine(bench, model, threads=1):
     """A llama-server whose thread count decides its speed, and how it fails."""
     program = bench.write(
         "llama-server",
         f"""#!/bin/sh
 case "$*" in *--help* | *--version* | *--list-devices*) exec llama-server "$@";; esac
 while [ $# -gt 0 ]; do
-  case $1 in --port) port=$2;; -t | --threads) threads=$2;; esac
+  case $1 in --port) port=$2;; -t | --threads) threads=$2;; -tb) echo $threads $2 >> pairs;; esac
   shift
 done
 echo $threads >> tried
@@ -113,13 +120,17 @@ case $threads in
   2) script='"gap_ms": 2';;
   3) script='"gap_ms": 12';;
   4) echo 'cudaMalloc failed: out of memory'; exit 1;;
+  6) script='"gap_ms": 10, "rules": [{{"from": 2, "gap_ms": 2}}]';;
+  7) script='"gap_ms": 8, "rules": [{{"from": 2, "gap_ms": 1.6}}]';;
+  8) script='"gap_ms": 2'; [ $(grep -c 8 tried) -gt 2 ] && exit 1;;
+  9) script='"gap_ms": 1'; sleep 3;;
   5) script='"gap_ms": 1, "word": "@@@@"';;
 esac
 exec {BINARY} simulate "{{\\"ttft_ms\\": 5, $script}}" --port $port
 """,
         executable=True,
     )
-    return bench.config(model=model, binary=program, settings={"threads": 1})
+    return bench.config(model=model, binary=program, settings={"threads": threads})
 
 
 def test_tune_drops_losers_survives_bad_settings_and_writes_a_confirmed_winner(bench, model):
@@ -182,6 +193,30 @@ def test_tune_resumes_without_repeating_a_trial(bench, model):
     assert (bench.folder / "tried").read_text().split() == ["1", "2", "3"]
 
 
+def test_tune_replaces_the_config_of_an_unfinished_search(bench, model):
+    args = ("tune", scripted_engine(bench, model), "--set", "threads=1,9,3", *SHORT, "--no-confirm")
+    assert check(bench.json(*args, "--max-time", 3), "search")["result"] == "warn"
+    assert "unfinished" in (bench.folder / "config-tuned.toml").read_text()
+    bench.json(*args)
+    assert "unfinished" not in (bench.folder / "config-tuned.toml").read_text()
+
+
+def test_tune_judges_a_trial_on_the_same_prompts(bench, model):
+    run = bench.json("tune", scripted_engine(bench, model, 6), "--set", "threads=6,7", *SHORT, "--no-confirm")
+    assert run["findings"]["winner"] == {"threads": 7}
+
+
+def test_tune_writes_no_winner_that_fails_its_confirmation(bench, model):
+    run = bench.json("tune", scripted_engine(bench, model), "--set", "threads=1,8", *SHORT, status=1)
+    assert check(run, "confirmed")["result"] == "fail" and not (bench.folder / "config-tuned.toml").exists()
+
+
+def test_a_grid_holds_a_value_whose_default_would_move(bench, model):
+    lists = ("--set", "batch_threads=1,2", "--set", "threads=1,2")
+    bench.json("tune", scripted_engine(bench, model), *lists, *SHORT, "--grid", "--no-confirm")
+    assert sorted((bench.folder / "pairs").read_text().splitlines()) == sorted(["1 1", "1 2", "2 1", "2 2"] * 3)
+
+
 def test_tune_refuses_a_space_that_is_empty_or_mistyped(bench, model):
     config = bench.config(model=model, settings={"threads": 1})
     assert "search space is empty" in bench.refusal("tune", config, "--set", "threads=1")
@@ -204,16 +239,38 @@ def test_pick_names_a_tie_and_the_run_that_settles_it(bench):
     assert bench.json("pick", "--min-speed", 900, status=1)["config"] is None
     assert bench.json("pick", "--for", "efficiency", status=1)["config"] is None
     assert "was not measured" in bench.json("pick", "--max-power", 300, status=1)["ruled_out"]["a"]
+    # No GPU can be read here, and nothing shows that the engine used none.
+    assert "was not measured" in bench.json("pick", "--vram", 24, status=1)["ruled_out"]["a"]
+
+
+def test_pick_follows_ab_verdicts_in_any_order_and_for_the_right_model(bench):
+    def side(model):
+        return {"config_hash": "multi", "engine_build": "b", "machine": "m", "settings": {"model_sha256": model}}
+
+    def store(kind, **fields):
+        write_run(
+            bench, {"id": f"20270103-{len(bench.runs()):09}-abcdef", "kind": kind, "protocol": f"{kind}/1"} | fields
+        )
+
+    for model, speed in (("a", 100), ("b", 99), ("c", 98)):
+        rows = [{"name": "default", "decode_tok_s": speed}]
+        store("chat", results=rows, server={"model": model}, launch={"config": "multi"}, **side(model))
+    assert bench.json("pick")["settle_by"] == "tokdyno ab multi multi --model a --model-b b"
+    for loser, winner in ("ac", "cb"):
+        rows = [{"name": "decode_tok_s", "verdict": "b"}]
+        store("ab", results=rows, machine="m", settings={"sides": [side(loser), side(winner)]})
+    choice = bench.json("pick")
+    assert (choice["config"]["model"], choice["tied_with"]) == ("b", [])
 
 
 def test_pick_parts_tied_scores_of_one_model_by_kl_divergence(bench):
     def launch(name):
-        return {"config": name, "files": {"model": name}}
+        return {"config": name, "files": {"model": name[:2]}, "args": name.split("+")[1:]}
 
-    for name in ("q4", "q8"):
+    for name in ("q4", "q8", "q8+yarn"):
         scored_run(bench, name, "A", launch=launch(name), server={"model": "one"})
-    assert bench.json("pick")["settle_by"].startswith("tokdyno quality ")
-    for number, (name, divergence) in enumerate((("q4", 0.2), ("q8", 0.004))):
+    assert bench.json("pick")["settle_by"].count(" q") == len(["quality", "q4", "q8", "q8+yarn"])
+    for number, (name, divergence) in enumerate((("q4", 0.2), ("q8", 0.004), ("q8+yarn", 0.3))):
         row = {"name": "quality", "kl_divergence": divergence, "kl_divergence_se": 0.001}
         run = {"id": f"20270103-{number:09}-abcdef", "kind": "quality", "results": [row], "launch": launch(name)}
         write_run(bench, run | {"config_hash": name, "machine": "m", "settings": {"baseline": launch("f16")}})

@@ -109,6 +109,7 @@ def test_examples_follow_the_schemas(bench, model):
     for file in [written, *ROOT.glob("examples/*.toml")]:
         with open(file, "rb") as config:
             validator("config").validate(tomllib.load(config))
+    validator("config").validate(tomllib.loads(blocks(ROOT / "docs/configs.md", "toml")[0]))
     validator("settings").validate(tomllib.loads(blocks(ROOT / "docs/configs.md", "toml")[-1]))
     validator("lab").validate(tomllib.loads(blocks(ROOT / "docs/site.md", "toml")[0]))
     validator("board-test").validate(json.loads(blocks(ROOT / "docs/hosting.md", "json")[0])[0])

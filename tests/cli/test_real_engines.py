@@ -214,7 +214,8 @@ def test_a_setting_that_the_engine_overrides_fails_the_run(bench, model):
 
 
 def test_a_crash_shows_the_engines_own_words(bench, model):
-    (bench.folder / "cut.gguf").write_bytes(model.read_bytes()[:100_000])
+    # So little is missing that only the engine notices.
+    (bench.folder / "cut.gguf").write_bytes(model.read_bytes()[:-64])
     assert "corrupted or incomplete" in bench.run("chat", "cut.gguf", status=1).stderr
 
 

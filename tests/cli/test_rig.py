@@ -159,7 +159,8 @@ def test_gpu_names(bench, printed, name):
     if name:
         assert bench.json("estimate", "--gpu", printed, *SEVEN_B)["gpu"]["name"] == name
     else:
-        assert "does not know the GPU" in bench.refusal("estimate", "--gpu", printed, *SEVEN_B)
+        reason = "knows no laptop chip" if "Laptop" in printed else "does not know the GPU"
+        assert reason in bench.refusal("estimate", "--gpu", printed, *SEVEN_B)
 
 
 def test_estimates(bench, model):
@@ -174,3 +175,9 @@ def test_estimates(bench, model):
     tiny = bench.json("estimate", model, "--gpu", "3090", "--context", 2**20)
     assert (tiny["model"]["kv_bytes_per_token"], tiny["kv_cache_gib"]) == (4 * 2 * 2 * 64 * 2, 2)
     assert tiny["model"]["params_b"] * 2e9 == pytest.approx(model.stat().st_size, rel=0.02)
+
+
+@pytest.mark.parametrize(("gpu", "gib"), [("RTX 4060 Ti 8GB", 8), ("RTX 4060 Ti 16GB", 16), ("RTX 2080 Ti 22GB", 22)])
+def test_the_memory_in_a_name_decides_the_fit(bench, gpu, gib):
+    estimate = bench.json("estimate", "--gpu", gpu, "--size-gib", 12, "--params-b", 20, "--context", "4k")
+    assert (estimate["memory_gib"], estimate["fits"], estimate["context"]) == (gib, gib > 8, 4096)

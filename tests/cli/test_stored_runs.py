@@ -62,6 +62,7 @@ def test_exports_agree_and_keep_text_as_text(bench, sim):
     bench.run("export", "--out", "all.bundle")
     bundle = (bench.folder / "all.bundle").read_text()
     assert "chunk_ns" in bundle and "secret plan" not in bundle
+    assert "is a bundle" in bench.refusal("import", "all.bundle")
     assert "cannot write a .xlsx file" in bench.refusal("export", "--out", "all.xlsx")
 
 
