@@ -67,7 +67,8 @@ bool complete(Strings words) {
       if (!typed.starts_with('-') && option->get_positional()) offer_values(*option, lab, offer);
     }
   }
-  for (const auto& [choice, about] : offer.choices) print(choice + (about.empty() ? "" : "\t") + about + "\n");
+  for (const auto& [choice, about] : offer.choices)
+    print(fmt::format("{}{}{}\n", choice, about.empty() ? "" : "\t", about));
   return offer.files;
 }
 
