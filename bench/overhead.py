@@ -13,17 +13,17 @@ from common import BINARY, print_table, serving, tokdyno
 from large_inputs import lengthen, make_lab
 
 
-def milliseconds(*command: object, times: int) -> tuple[float, float]:
+def milliseconds(*command: object, times: int, status: int = 0) -> tuple[float, float]:
     """The median time, and the median CPU time."""
     words = [str(word) for word in command]
     quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
     taken, used = [], []
     for _ in range(times):
         start = time.perf_counter()
-        _, status, usage = os.wait4(os.posix_spawn(words[0], words, os.environ, file_actions=quiet), 0)
+        _, ending, usage = os.wait4(os.posix_spawn(words[0], words, os.environ, file_actions=quiet), 0)
         taken.append(time.perf_counter() - start)
         used.append(usage.ru_utime + usage.ru_stime)
-        if status != 0:
+        if os.waitstatus_to_exitcode(ending) != status:
             raise SystemExit(f"{' '.join(words)} failed")
     return 1000 * statistics.median(taken), 1000 * statistics.median(used)
 
@@ -44,7 +44,8 @@ def start_up(folder: Path) -> None:
         "verify last",
         "estimate --gpu H100 --size-gib 4 --params-b 7",
     ):
-        ms = milliseconds(BINARY, *command.split(), times=300)[0]
+        # `verify` does all its work on a made-up run, and then says that it differs.
+        ms = milliseconds(BINARY, *command.split(), times=300, status=int(command == "verify last"))[0]
         rows.append([f"`{command.split(' --gpu')[0]}`", f"{ms:.2f}", f"{ms / floor:.1f}"])
     print_table(["On a lab of 5 runs", "ms", "× /bin/true"], rows)
 
