@@ -60,6 +60,7 @@ def model(share: float) -> Costs:
     large_inputs.make_model(Path("model.gguf"), int(40e9 * share))
     time.sleep(2.1)  # the hash of a file that has just changed is not remembered
     costs = each("estimate model.gguf --gpu H100")
+    costs["`cat`, which first brings it into the page cache"] = cost("model.gguf", program="cat")
     costs["`init`, which hashes it"] = cost("init", "model.gguf")
     costs["`openssl sha256`, for comparison"] = cost("sha256", "model.gguf", program="openssl")
     return costs | {"`init` again": cost("init", "model.gguf", "--force")}

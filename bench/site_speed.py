@@ -3,6 +3,7 @@
 
 import os
 import shutil
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -35,17 +36,22 @@ def browser_ms(site: Path) -> dict[str, float]:
         return times | {f"Rankings: {action}, ms": page.evaluate(TIMED, action) for action in ("sort", "filter")}
 
 
+def build_ms(folder: Path, size: int) -> float:
+    shutil.rmtree(folder / "site", ignore_errors=True)
+    os.sync()
+    start = time.perf_counter()
+    if tokdyno("site", "--lab", f"{folder}/lab", "--out", f"{folder}/site")["runs"] != size:
+        raise SystemExit("runs were skipped")
+    return 1000 * (time.perf_counter() - start)
+
+
 def main() -> None:
     columns = {}
     for size, times in ((1000, 1), (1000, 16), (10_000, 1)):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             make_lab(folder / "lab", size, lengthen(folder / "raw", times))
-            os.sync()
-            start = time.perf_counter()
-            if tokdyno("site", "--lab", f"{name}/lab", "--out", f"{name}/site")["runs"] != size:
-                raise SystemExit("runs were skipped")
-            figures = {"`site`, ms": 1000 * (time.perf_counter() - start)}
+            figures = {"`site`, ms": statistics.median(build_ms(folder, size) for _ in range(3))}
             figures["Written, MB"] = sum(file.stat().st_size for file in (folder / "site").rglob("*")) / 1e6
             os.sync()
             columns[f"{size:,} runs, answers of {64 * times:,}"] = figures | browser_ms(folder / "site")
