@@ -35,8 +35,9 @@ Rows read_speeds(const Path& file, std::string_view test) {
   for_each_csv_row(read_utf8(file, 16 * kMiB), file, [&](const json::value& row) {
     const auto number = [&](const char* key) { return to_number(text_at(row, key)).value(); };
     if (text_at(row, "test") != test || number("depth") != 0) return;
-    const auto spec = std::ranges::find(gpu_specs(), text_at(row, "gpu"), &GpuSpec::name);
-    rows.push_back({&*spec,
+    const GpuSpec* spec = find_gpu(text_at(row, "gpu"));
+    if (spec == nullptr) refuse("gpus.csv lacks {}", text_at(row, "gpu"));
+    rows.push_back({spec,
                     std::llround(number("gpu_count")),
                     {number("model_size_gib"), number("total_params_b"), number("active_params_b")},
                     number("tokens_per_s")});

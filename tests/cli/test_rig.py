@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from boards import Board
 from browser import chromium, watched_page
-from harness import MIB, failed_checks, names
+from harness import BUILD, MIB, ROOT, SANITISED, failed_checks, names, shared
 
 
 @pytest.fixture
@@ -161,6 +162,15 @@ def test_gpu_names(bench, printed, name):
     else:
         reason = "knows no laptop chip" if "Laptop" in printed else "does not know the GPU"
         assert reason in bench.refusal("estimate", "--gpu", printed, *SEVEN_B)
+
+
+@pytest.mark.skipif(SANITISED, reason="minutes of arithmetic")
+def test_fitting_again_gives_the_stored_constants_and_the_manuals_errors(tmp_path):
+    command = [BUILD / "fit_speeds", shared("data/speeds/speeds.csv"), tmp_path / "fitted.json"]
+    tables = subprocess.check_output(command, text=True)
+    assert "MoE" in tables and tables in (ROOT / "docs/estimate.md").read_text()
+    stored = json.loads((ROOT / "data/known/calibration.json").read_text())
+    assert json.loads((tmp_path / "fitted.json").read_text()) == pytest.approx(stored, rel=0.01)
 
 
 def test_estimates(bench, model):
