@@ -7,6 +7,10 @@
 #include "analysis/checks.hpp"
 #include "analysis/company.hpp"
 #include "analysis/conditions.hpp"
+#include "analysis/disturbance.hpp"
+#include "analysis/server_timing.hpp"
+#include "analysis/steadiness.hpp"
+#include "analysis/witnesses.hpp"
 
 namespace tokdyno {
 namespace {
@@ -82,6 +86,7 @@ void check_side(Run& run, const Raw& raw, std::size_t index, const Traces& trace
       own.requests.push_back(request);
   }
   const Requests timed = timed_requests(own);
+  side.method = run.method;
   side.sensors = run.sensors;
   side.checks = {check_succeeded(timed),
                  check_counts(timed),
@@ -93,6 +98,12 @@ void check_side(Run& run, const Raw& raw, std::size_t index, const Traces& trace
                  check_client_lag(timed),
                  check_text(timed)};
   derive_conditions(side, raw, traces, windows_of(timed));
+  if (run.method >= 2) {
+    // The order of the turns cancels a steady load on the machine.
+    side.checks.push_back(as_warning(check_quiet_machine(side, watched_work(own))));
+    side.checks.push_back(check_server_timing(timed, own));
+    side.checks.push_back(check_steady(timed, side.server));
+  }
   for (Check& check : side.checks)
     run.checks.push_back({fmt::format("{}_{}", kAbRows[index], check.name), check.result,
                           fmt::format("{}: {}", "AB"[index], check.detail)});

@@ -3,6 +3,7 @@
 #include "analysis/checks.hpp"
 #include "analysis/company.hpp"
 #include "analysis/conditions.hpp"
+#include "analysis/witnesses.hpp"
 
 namespace tokdyno {
 namespace {
@@ -64,6 +65,7 @@ void derive_agent(Run& run, const Raw& raw) {
                 check_reuse(turns, run), check_cap(timed),        check_sole_client(raw, true),
                 check_streamed(timed),   check_client_lag(timed), check_thinking_off(timed, run)};
   derive_conditions(run, raw, traces, windows);
+  check_witnesses(run, raw);
 }
 
 }  // namespace tokdyno

@@ -5,22 +5,10 @@
 #include "analysis/checks.hpp"
 #include "analysis/company.hpp"
 #include "analysis/conditions.hpp"
+#include "analysis/witnesses.hpp"
 
 namespace tokdyno {
 namespace {
-
-// In the order of first appearance.
-template <class Key>
-std::vector<Requests> grouped(const Requests& requests, Key Request::* key) {
-  std::vector<Requests> groups;
-  std::map<Key, std::size_t> places;
-  for (const Request* request : requests) {
-    const auto [place, fresh] = places.try_emplace(request->*key, groups.size());
-    if (fresh) groups.emplace_back();
-    groups[place->second].push_back(request);
-  }
-  return groups;
-}
 
 ChatRow chat_row(std::string_view pass, const Requests& requests, const CacheEvidence& cache, const Traces& traces) {
   ChatRow row{stream_row(std::string(pass), requests, cache, traces)};
@@ -59,6 +47,7 @@ void derive_chat(Run& run, const Raw& raw) {
     run.checks.push_back({"warm_up", Verdict::warn, "A warm-up request failed: " + explain_failure(*failed.front())});
   }
   derive_conditions(run, raw, traces, windows);
+  check_witnesses(run, raw);
 }
 
 }  // namespace tokdyno

@@ -1,13 +1,10 @@
 #include "analysis/checks.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tokdyno {
 namespace {
-
-std::string share_of(const Requests& some, const Requests& all, std::string_view noun) {
-  return fmt::format("{} of {}", some.size(), counted(std::ssize(all), noun));
-}
 
 Check nothing_to_check(const char* name) { return {name, Verdict::unknown, "No request succeeded."}; }
 
@@ -48,12 +45,67 @@ double doubt_share(const Request& request) {
 
 // Many chunks came at the first one's time, and not because we read late: the first was held back for the others.
 bool began_with_a_block(const Request& request) {
-  const auto together = std::ranges::count(request.chunk_ns, request.chunk_ns.front());
+  const auto together = opening_chunks(request);
   return together > 8 && request.reads.first_chunk_doubt_ns == 0 &&
          tpot_ms(request).value_or(0) * static_cast<double>(together) > 15;
 }
 
+// Whether the server counted fewer tokens than the answer must have had.
+bool is_undercounted(const Request& request) {
+  const std::int64_t tokens = streamed_tokens(request).value_or(0);
+  const std::int64_t chunks = std::ssize(request.chunk_ns);
+  // A proxy that sends one character at a time makes more chunks than there were tokens.
+  const bool whole_tokens = std::reduce(request.chunk_characters.begin(), request.chunk_characters.end()) >= 2 * chunks;
+  return tokens + 2 < request.least_answer_tokens || (whole_tokens && 10 * (tokens + 2) < 9 * chunks);
+}
+
+// Whether it counted more than both the chunks and the text can hold. Under speculation a chunk holds several.
+bool is_overcounted(const Request& request) {
+  const std::int64_t tokens = streamed_tokens(request).value_or(0) - 4;
+  return request.most_answer_tokens && 2 * tokens > 3 * std::ssize(request.chunk_ns) &&
+         tokens > *request.most_answer_tokens;
+}
+
+bool has_inflated_prompt(const Request& request) {
+  return request.expected_prompt_tokens &&
+         request.server.prompt_tokens > *request.expected_prompt_tokens * 11 / 10 + 16;
+}
+
+Check check_counts_against_text(const Requests& counted_ones) {
+  const auto failure = [&](const Requests& some, const std::string& evidence) {
+    return Check{"token_counts", Verdict::fail,
+                 fmt::format("The server's token counts do not fit {}: {}. Speeds made from them would be wrong. "
+                             "Measure the engine itself, with no proxy, and with reasoning streamed or off.",
+                             share_of(some, counted_ones, "request"), evidence)};
+  };
+  const Requests judged = only(counted_ones, [](const Request& request) { return request.method >= 2; });
+  const Requests misfits =
+      only(judged, [](const Request& request) { return is_undercounted(request) || is_overcounted(request); });
+  // One answer may be odd text, such as a foreign script. A miscount shows in many, or is beyond doubt.
+  const Requests gross = only(misfits, [](const Request& request) {
+    return streamed_tokens(request) > 2 * request.most_answer_tokens.value_or(0) || is_undercounted(request);
+  });
+  if (!gross.empty() || 3 * misfits.size() > judged.size()) {
+    const Request& first = *misfits.front();
+    return failure(misfits, fmt::format("it counted {} for an answer of {} characters in {}", *streamed_tokens(first),
+                                        std::reduce(first.chunk_characters.begin(), first.chunk_characters.end()),
+                                        counted(std::ssize(first.chunk_ns), "chunk")));
+  }
+  if (const Requests inflated = only(judged, has_inflated_prompt); !inflated.empty()) {
+    return failure(inflated,
+                   fmt::format("it counted {} for a prompt of which its tokenizer makes {}",
+                               *inflated.front()->server.prompt_tokens, *inflated.front()->expected_prompt_tokens));
+  }
+  return {"token_counts", Verdict::pass,
+          judged.empty() ? "The server counted every prompt and answer."
+                         : "The server counted every prompt and answer, and its counts fit the text and the chunks."};
+}
+
 }  // namespace
+
+std::string share_of(const Requests& some, const Requests& all, std::string_view noun) {
+  return fmt::format("{} of {}", some.size(), counted(std::ssize(all), noun));
+}
 
 std::string explain_failure(const Request& request) {
   std::string_view cause = request.error;
@@ -76,7 +128,7 @@ Check check_counts(const Requests& requests) {
   if (ok.empty()) return nothing_to_check("token_counts");
   const Requests lacking = only(
       ok, [](const Request& request) { return !request.server.completion_tokens || !request.server.prompt_tokens; });
-  if (lacking.empty()) return {"token_counts", Verdict::pass, "The server counted every prompt and answer."};
+  if (lacking.empty()) return check_counts_against_text(ok);
   return {"token_counts", Verdict::fail,
           fmt::format("The server gave no token counts for {}, and chunks are not tokens. Use a version that supports "
                       "stream_options.include_usage.",
@@ -97,11 +149,12 @@ Check check_prompts_intact(const Requests& requests, const ServerInfo& server) {
   }
   const bool exact =
       std::ranges::all_of(known, [](const Request* request) { return request->expected_prompt_tokens.has_value(); });
-  return {"prompt_intact", Verdict::pass,
-          exact ? "Each prompt's count matches the server's tokenizer."
-          : server.refuses_long_prompts
-              ? "The server was told to refuse a prompt, not to cut it."
-              : "Each prompt's count is plausible for its text; a cut of under a third can go unseen."};
+  if (exact) return {"prompt_intact", Verdict::pass, "Each prompt's count matches the server's tokenizer."};
+  if (server.refuses_long_prompts)
+    return {"prompt_intact", Verdict::pass, "The server was told to refuse a prompt, not to cut it."};
+  return {"prompt_intact", known.front()->method < 2 ? Verdict::pass : Verdict::unknown,
+          "Each prompt's count is plausible for its text, but the server offers no tokenizer: a cut of under a third "
+          "can go unseen."};
 }
 
 Check check_cap(const Requests& requests) {
@@ -166,7 +219,7 @@ Check check_streamed(const Requests& requests) {
   const Requests estimated = only(candidates, [](const Request& request) { return first_chunk(request).estimated; });
   return {"streamed", Verdict::pass,
           estimated.empty()
-              ? "Tokens arrived as they were made."
+              ? "The answers arrived a token at a time."
               : fmt::format(
                     "In {}, chunks held several tokens; those in the first were estimated from its share of the text.",
                     share_of(estimated, candidates, "answer"))};
@@ -204,7 +257,8 @@ Check check_client_lag(const Requests& requests) {
 Check check_thinking_off(const Requests& requests, Run& run) {
   const Requests ok = only(requests, &Request::ok);
   if (ok.empty()) return nothing_to_check("thinking_off");
-  const Requests thought = only(ok, [](const Request& request) { return request.first_thinking_ns.has_value(); });
+  const Requests thought =
+      only(ok, [](const Request& request) { return request.first_thinking_ns || unstreamed_tokens(request) > 0; });
   if (thought.empty()) return {"thinking_off", Verdict::pass, "No answer held thinking."};
   run.tags.emplace_back("thinking");
   return {"thinking_off", Verdict::warn,

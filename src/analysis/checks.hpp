@@ -10,6 +10,9 @@ namespace tokdyno {
 // "the server sent nothing for 5 s. Raise --timeout if…"
 std::string explain_failure(const Request& request);
 
+// "3 of 16 requests".
+std::string share_of(const Requests& some, const Requests& all, std::string_view noun);
+
 Check check_succeeded(const Requests& requests);
 Check check_counts(const Requests& requests);
 Check check_prompts_intact(const Requests& requests, const ServerInfo& server);

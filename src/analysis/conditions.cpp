@@ -27,10 +27,12 @@ void explain_unknowns(Run& run, const Traces& traces) {
     run.unknown[figure] = no_gpu.empty() ? otherwise : no_gpu;
   };
   if (any_row_lacks("power_w"))
-    explain("power_w", "a row without it worked for under 0.5 s, or the GPU's readings did not cover it");
-  if (!run.throttled) explain("throttled", "the GPU gave no throttle reasons, or showed one even when cool and idle");
+    explain("power_w", "a row without it worked for under 0.5 s, or the GPU's readings had a gap or were impossible");
+  if (!run.throttled)
+    explain("throttled",
+            "the GPU's throttle reasons were missing for a time, or it showed one even when cool and idle");
   if (!run.telemetry || !run.telemetry->peak_vram_bytes)
-    explain("peak_vram_bytes", "the GPU did not report its memory");
+    explain("peak_vram_bytes", "the GPU did not report its memory all the time");
   if (any_row_lacks("cpu_power_w")) {
     const bool readable = !std::ranges::all_of(run.sensors, &SensorInfo::gpu);
     run.unknown["cpu_power_w"] = !run.hardware ? no_gpu
@@ -72,7 +74,9 @@ Check check_placement(Run& run, const Traces& traces) {
                         *reason)};
   }
   const bool no_gpu_here = run.hardware && run.hardware->gpus.empty();
-  if (no_gpu_here && (wholly || !reason)) return {"placement", Verdict::pass, "No GPU was found on this machine."};
+  // The engine may have a GPU that has no sensors.
+  const bool assumes_cpu = !reason && run.method < 2;
+  if (no_gpu_here && (wholly || assumes_cpu)) return {"placement", Verdict::pass, "No GPU was found on this machine."};
   if (!reason) return {"placement", Verdict::unknown, "Nothing shows whether the model ran on a GPU."};
   if (reason->empty()) return {"placement", Verdict::pass, "The model ran on the GPU."};
   run.tags.emplace_back(wholly ? "on CPU" : "partly on CPU");
@@ -127,7 +131,8 @@ void check_launch(const Launch& launch, std::vector<Check>& checks) {
 
 Check check_clean_start(const Launch& launch) {
   return launch.start_warnings.empty()
-             ? Check{"clean_start", Verdict::pass, "The run held the lock, and no GPU was in use or hot."}
+             ? Check{"clean_start", Verdict::pass,
+                     "The run held the lock, and no GPU that tokdyno can read was in use or hot."}
              : Check{"clean_start", Verdict::warn, join(launch.start_warnings, " ")};
 }
 

@@ -1,11 +1,13 @@
 #include "analysis/depth.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/checks.hpp"
 #include "analysis/company.hpp"
 #include "analysis/conditions.hpp"
 #include "analysis/stream_row.hpp"
+#include "analysis/witnesses.hpp"
 
 namespace tokdyno {
 namespace {
@@ -82,6 +84,7 @@ class ServedLadder {
                    check_thinking_off(answers, run_),
                    check_text(answers)};
     derive_conditions(run_, raw_, traces, windows);
+    check_witnesses(run_, raw_);
   }
 
  private:
@@ -117,7 +120,7 @@ class ServedLadder {
     std::int64_t tokens = 0;
     for (const Request* request : good) {
       decoding.push_back({request->sent_ns + request->chunk_ns.front(), request->sent_ns + request->chunk_ns.back()});
-      tokens += *request->server.completion_tokens - first_chunk(*request).tokens;
+      tokens += *streamed_tokens(*request) - first_chunk(*request).tokens;
     }
     return {speed_figures(requests.front()->row,
                           values_of(good, [](const Request& request) { return divide(1000, tpot_ms(request)); })),
@@ -171,15 +174,17 @@ SpeedFigures speed_figures(const BenchTest& test) {
 
 Windows derive_bench_tests(Run& run, const Raw& raw) {
   Windows timed;
-  for (const BenchTest& test : raw.tests) std::ranges::copy(test_windows(test), std::back_inserter(timed));
+  auto tests = raw.tests | std::views::filter(std::not_fn(&BenchTest::sent_again));
+  for (const BenchTest& test : tests) std::ranges::copy(test_windows(test), std::back_inserter(timed));
   timed = merged(std::move(timed));
   const Traces traces(run, raw, timed);
-  for (const BenchTest& test : raw.tests) {
+  for (const BenchTest& test : tests) {
     const std::int64_t tokens = (test.prompt_tokens + test.generated_tokens) * std::ssize(test.samples_ns);
     run.results.push_back(encode(
         DepthRow{speed_figures(test), traces.efficiency(test_windows(test), tokens), test.depth, "llama-bench"}));
   }
   derive_conditions(run, raw, traces, timed);
+  check_witnesses(run, raw);
   return timed;
 }
 

@@ -32,6 +32,7 @@ constexpr std::array kDerivers{Deriver{"chat", derive_chat},       Deriver{"dept
 void derive(Run& run, const Raw& raw) {
   const auto* deriver = std::ranges::find(kDerivers, run.kind, &Deriver::kind);
   if (deriver == kDerivers.end()) refuse("this tokdyno does not know runs of kind '{}'", excerpt(run.kind));
+  if (run.method > kMethod) refuse("it was derived by method {}, of a newer tokdyno. Upgrade to derive it", run.method);
   run.results.clear();
   run.findings.clear();
   run.checks.clear();
@@ -41,6 +42,12 @@ void derive(Run& run, const Raw& raw) {
   run.telemetry.reset();
   deriver->derive(run, raw);
 
+  if (!run.changes.empty()) {
+    run.checks.insert(run.checks.begin(),
+                      {"unchanged", Verdict::fail,
+                       fmt::format("During the run {}, so the figures are not of one setup. Run again.",
+                                   join(run.changes, ", and "))});
+  }
   if (run.abandoned_for) run.checks.insert(run.checks.begin(), {"completed", Verdict::fail, *run.abandoned_for});
   if (!run.departures.empty()) run.tags.emplace_back("non-standard");
   const bool failed = first_failure(run) != nullptr;

@@ -14,6 +14,12 @@ constexpr Nanos kLongestSampleGap = 2 * kSecond;
 // Several times the longest wait between two readings of a counter.
 constexpr Nanos kMargin = 30 * kSecond;
 constexpr std::int64_t kBusyPercent = 50;
+constexpr Nanos kLongestUnseen = kSecond;
+// For a device that does not report its power limit.
+constexpr double kMostWattsOfAnyDevice = 2000;
+constexpr double kLeastWattsOfAWorkingGpu = 0.1;
+// A counter moves in steps, so two readings may hold this much more time than lies between them.
+constexpr double kCounterStepSeconds = 0.2;
 
 // Sums `part(from, to, start, end)` over each stretch [start, end] of the windows that lies between two points.
 template <class Part>
@@ -39,13 +45,23 @@ Trace around(const Trace& trace, const Windows& windows) {
   const auto time = [](const SensorSample* sample) { return sample->at_ns; };
   const auto first = std::ranges::lower_bound(trace.samples, windows.front().start - kMargin, {}, time);
   return {trace.info,
-          {first, std::ranges::upper_bound(first, trace.samples.end(), windows.back().end + kMargin, {}, time)}};
+          {first, std::ranges::upper_bound(first, trace.samples.end(), windows.back().end + kMargin, {}, time)},
+          trace.most_watts,
+          trace.believed};
 }
 
 Curve curve_of(const Trace& trace, Count SensorSample::* field, double unit) {
   Curve curve;
   for (const SensorSample* sample : trace.samples) {
     if (sample->*field) curve.push_back({sample->at_ns, static_cast<double>(*(sample->*field)) * unit});
+  }
+  return curve;
+}
+
+Curve power_curve(const Trace& trace) {
+  Curve curve;
+  for (const SensorSample* sample : trace.samples) {
+    if (const Figure watts = trace.watts(*sample)) curve.push_back({sample->at_ns, *watts});
   }
   return curve;
 }
@@ -64,18 +80,21 @@ Figure counted_joules(const Trace& trace, const Curve& watts, const Windows& win
     double rise = to.value - from.value;
     if (rise < 0 && !range) return std::nullopt;  // it wrapped or was reset, by an unknown amount
     if (rise < 0) rise += static_cast<double>(*range) * 1e-6;
+    if (trace.most_watts && rise > *trace.most_watts * (to_seconds(to.at - from.at) + kCounterStepSeconds))
+      return std::nullopt;  // it jumped
     // Between two readings of the counter, the power samples say when the energy was spent.
     const Figure share = divide(integrate(watts, {{start, end}}, kLongestSampleGap),
                                 integrate(watts, {{from.at, to.at}}, kLongestSampleGap));
     return rise * share.value_or(to_seconds(end - start) / to_seconds(to.at - from.at));
   });
-  return joules > 0 ? joules : std::nullopt;
+  const double least =
+      trace.most_watts && trace.info->gpu ? kLeastWattsOfAWorkingGpu * to_seconds(length_of(windows)) : 0;
+  return joules > least ? joules : std::nullopt;
 }
 
 Figure busy_mean_watts(const Trace& trace, const Windows& windows) {
   return mean_of(collect(trace.samples, [&](const SensorSample* sample) {
-    return sample->busy_percent >= kBusyPercent && within(windows, sample->at_ns) ? divide(sample->power_mw, 1000)
-                                                                                  : std::nullopt;
+    return sample->busy_percent >= kBusyPercent && within(windows, sample->at_ns) ? trace.watts(*sample) : std::nullopt;
   }));
 }
 
@@ -94,6 +113,14 @@ bool mostly_busy(const Trace& trace, const Windows& windows) {
          2 * std::ssize(busy);
 }
 
+// A card passes its limit for moments, but not twice over.
+Figure most_watts_of(const Run& run, std::size_t sensor) {
+  if (run.method < 2) return std::nullopt;
+  const bool is_gpu = run.hardware && sensor < run.hardware->gpus.size();
+  const Figure limit = is_gpu ? run.hardware->gpus[sensor].power_limit_w : std::nullopt;
+  return limit > 0 ? 2 * *limit : kMostWattsOfAnyDevice;
+}
+
 void add_known(Figure& total, const Figure& amount) {
   total = total && amount ? Figure(*total + *amount) : std::nullopt;
 }
@@ -109,7 +136,7 @@ std::optional<Energy> energy_of(const std::vector<Trace>& traces, const Windows&
                 .busy_mean_w = 0};
   for (const Trace& whole : traces) {
     const Trace trace = around(whole, windows);
-    const Curve watts = curve_of(trace, &SensorSample::power_mw, 1e-3);
+    const Curve watts = power_curve(trace);
     const Figure integrated = integrate(watts, windows, kLongestSampleGap);
     const Figure busy_mean = busy_mean_watts(trace, windows);
     Figure joules = counted_joules(trace, watts, windows);
@@ -162,12 +189,33 @@ Figure integrate(const Curve& watts, const Windows& windows, Nanos longest_gap) 
   });
 }
 
+Figure Trace::watts(const SensorSample& sample) const {
+  const Figure reading = divide(sample.power_mw, 1000);
+  if (!reading || !most_watts) return reading;
+  const bool too_low = *reading < kLeastWattsOfAWorkingGpu && sample.busy_percent != 0;
+  return too_low || *reading > *most_watts ? std::nullopt : reading;
+}
+
+bool Trace::has_gap(Count SensorSample::* field, const Windows& windows) const {
+  if (believed) return false;
+  return std::ranges::any_of(windows, [&](const Window& window) {
+    Nanos seen_until = window.start;
+    for (auto sample = std::ranges::lower_bound(samples, window.start, {}, &SensorSample::at_ns);
+         sample != samples.end() && (*sample)->at_ns <= window.end; ++sample) {
+      if (!((*sample)->*field)) continue;
+      if ((*sample)->at_ns - seen_until > kLongestUnseen) return true;
+      seen_until = (*sample)->at_ns;
+    }
+    return window.end - seen_until > kLongestUnseen;
+  });
+}
+
 Traces::Traces(const Run& run, const Raw& raw, const Windows& timed) {
   // Once the engine is seen on one GPU, another that is merely busy is someone else's, such as the desktop's.
   const bool located =
       std::ranges::any_of(run.sensors, [](const SensorInfo& info) { return info.holds_engine == true; });
   for (std::size_t index = 0; index < run.sensors.size(); ++index) {
-    Trace trace{&run.sensors[index], {}};
+    Trace trace{&run.sensors[index], {}, most_watts_of(run, index), run.method < 2};
     for (const SensorSample& sample : raw.sensors) {
       if (std::cmp_equal(sample.sensor, index)) trace.samples.push_back(&sample);
     }

@@ -43,6 +43,13 @@ class Traces {
   struct Trace {
     const SensorInfo* info;
     std::vector<const SensorSample*> samples;
+    Figure most_watts;      // that the device can draw; null where `believed`
+    bool believed = false;  // in a run of method 1, no reading is impossible and no gap counts
+
+    // Null where the reading is impossible.
+    [[nodiscard]] Figure watts(const SensorSample& sample) const;
+    // Whether a second of the windows went by with no reading of `field`.
+    [[nodiscard]] bool has_gap(Count SensorSample::* field, const Windows& windows) const;
   };
 
   // A GPU counts if the engine is on it or, where that is not known, if it was busy in the `timed` windows.

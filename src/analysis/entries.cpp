@@ -65,7 +65,7 @@ void complete(Entry& entry) {
   entry.machine = run.machine;
   for (const Run* pooled : entry.chat) entry.chat_runs.push_back(pooled->id);
   if (!entry.chat.empty()) entry.tags = run.tags;
-  if (!run.config_hash) entry.tags.emplace_back("by URL");
+  if (!run.config_hash) entry.tags.emplace_back(run.launch ? "model not hashed" : "by URL");
   if (run.telemetry && run.telemetry->vram_preallocated) entry.tags.emplace_back("VRAM preallocated");
   add_speeds(entry);
 }
@@ -107,9 +107,9 @@ std::string slug_of(std::string_view text, std::string_view unique) {
 MaybeText entry_id_of(const Run& run) {
   if (run.kind == "import" || run.kind == "ab" || run.kind == "rig") return std::nullopt;
   // A launch command that serves several models has one hash for them all.
-  const std::string what = run.config_hash
-                               ? *run.config_hash + std::string(text_at(run.settings, "model_sha256"))
-                               : dump(json::array{run.server.model, run.server.engine, encode(run.engine_build)});
+  std::string what = run.config_hash ? *run.config_hash + std::string(text_at(run.settings, "model_sha256"))
+                                     : dump(json::array{run.server.model, run.server.engine, encode(run.engine_build)});
+  if (!run.config_hash && run.launch) what += run.launch->config;
   return short_hash(what + run.machine.value_or(""));
 }
 

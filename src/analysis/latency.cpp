@@ -6,6 +6,7 @@
 #include "analysis/checks.hpp"
 #include "analysis/company.hpp"
 #include "analysis/conditions.hpp"
+#include "analysis/witnesses.hpp"
 
 namespace tokdyno {
 namespace {
@@ -50,6 +51,10 @@ MemoryUse peak_memory(const Raw& raw, const Traces& traces, const Windows& windo
     for (const SensorSample* sample : trace.samples) {
       if (sample->memory_bytes && within(windows, sample->at_ns))
         most = std::max(most, Count(*sample->memory_bytes + sample->gtt_bytes.value_or(0)));
+    }
+    if (most && trace.has_gap(&SensorSample::memory_bytes, windows)) {
+      peak.gpu_bytes.reset();
+      break;
     }
     if (most) peak.gpu_bytes = peak.gpu_bytes.value_or(0) + *most;
   }
@@ -111,12 +116,6 @@ LatencyRow latency_row(std::string_view condition, const Raw& raw, const Traces&
           traces.efficiency(windows, total_of(good, &ServerCounts::completion_tokens))};
 }
 
-// The first response is what this protocol is for, so a doubtful rate does not void it.
-Check as_warning(Check check) {
-  if (check.result == Verdict::fail) check.result = Verdict::warn;
-  return check;
-}
-
 Check check_resident(const Requests& requests) {
   const Requests told =
       only(requests, [](const Request& request) { return request.ok() && request.before && request.before->resident; });
@@ -171,6 +170,7 @@ void derive_latency(Run& run, const Raw& raw) {
     run.unknown["Wall energy"] =
         "the power log does not cover the requests with a reading at least every 15 s. Check its clock and time zone";
   }
+  // The first response is what this protocol is for, so a doubtful rate does not void it.
   run.checks = {check_succeeded(timed),
                 as_warning(check_counts(timed)),
                 cache.check(requests_of(raw, kNewPrompt)),
@@ -183,6 +183,7 @@ void derive_latency(Run& run, const Raw& raw) {
                 check_client_lag(timed),
                 check_text(timed)};
   derive_conditions(run, raw, traces, windows);
+  check_witnesses(run, raw);
 }
 
 }  // namespace tokdyno

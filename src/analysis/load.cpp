@@ -6,6 +6,8 @@
 #include "analysis/checks.hpp"
 #include "analysis/company.hpp"
 #include "analysis/conditions.hpp"
+#include "analysis/disturbance.hpp"
+#include "analysis/server_timing.hpp"
 
 namespace tokdyno {
 namespace {
@@ -22,11 +24,33 @@ std::int64_t peak_concurrency(const Requests& requests) {
   return peak;
 }
 
-std::vector<Check> level_checks(const Requests& requests, const Run& run, const CacheEvidence& cache) {
-  return {check_succeeded(requests), check_counts(requests),
-          cache.check(requests),     check_prompts_intact(requests, run.server),
-          check_cap(requests),       check_answer_length(requests),
-          check_streamed(requests),  check_client_lag(requests)};
+// Among other streams a first token waits in the queue, so only the server's clock can tell that it was held back.
+Requests with_a_timing_witness(const Requests& requests) {
+  Requests found;
+  for (const Requests& level : grouped(requests, &Request::row)) {
+    const Requests witnessed = peak_concurrency(level) == 1 ? level : only(level, server_tpot_ms);
+    found.insert(found.end(), witnessed.begin(), witnessed.end());
+  }
+  return found;
+}
+
+std::vector<WatchedWork> watched_levels(const Requests& requests, const Raw& raw) {
+  std::vector<WatchedWork> work;
+  for (const LoadLevel& level : raw.levels) {
+    if (std::ranges::count(requests, level.name, &Request::row) > 0) work.push_back({level.name, level.machine});
+  }
+  return work;
+}
+
+std::vector<Check> level_checks(const Requests& requests, const Run& run, const Raw& raw, const CacheEvidence& cache) {
+  std::vector<Check> checks{check_succeeded(requests), check_counts(requests),
+                            cache.check(requests),     check_prompts_intact(requests, run.server),
+                            check_cap(requests),       check_answer_length(requests),
+                            check_streamed(requests),  check_client_lag(requests)};
+  if (run.method < 2) return checks;
+  checks.push_back(check_quiet_machine(run, watched_levels(requests, raw)));
+  checks.push_back(check_server_timing(with_a_timing_witness(requests), raw));
+  return checks;
 }
 
 // Why tokdyno, and not the server, may have set the level's pace; empty if it did not.
@@ -83,7 +107,7 @@ void derive_load(Run& run, const Raw& raw) {
     const Requests requests = requests_of(raw, level.name);
     LoadRow row = load_row(level, requests, cache, traces);
     if (level.problem) row.problems.push_back(*level.problem);
-    for (const Check& check : level_checks(requests, run, cache)) {
+    for (const Check& check : level_checks(requests, run, raw, cache)) {
       if (check.result == Verdict::fail) row.problems.push_back(check.detail);
     }
     if (const std::string limit = client_limit(row, requests); !limit.empty())
@@ -101,7 +125,7 @@ void derive_load(Run& run, const Raw& raw) {
 
   // A failed level spoils its own row. The run's checks are of the other levels, if there are any.
   const Requests& judged = sound.empty() ? timed : sound;
-  run.checks = level_checks(judged, run, cache);
+  run.checks = level_checks(judged, run, raw, cache);
   run.checks.insert(run.checks.begin(),
                     failures.empty()
                         ? Check{"levels", Verdict::pass, "No level failed a check."}

@@ -54,7 +54,7 @@ const Entry* settled_by_ab(const std::vector<Run>& runs, const Entry& x, const E
       const json::value& record = at(run.settings, side);
       return entry.config_hash && at(record, "config_hash") == encode(entry.config_hash) &&
              at(record, "settings.model_sha256") == model_key(entry) &&
-             at(record, "engine_build") == encode(entry.engine_build) && run.machine == entry.machine;
+             same_build(decode<Run>(record), entry.described_by()) && run.machine == entry.machine;
     };
     const bool forward = run.kind == "ab" && is("sides.0", x) && is("sides.1", y);
     if (!counts_for_headlines(run) || !(forward || (run.kind == "ab" && is("sides.0", y) && is("sides.1", x))))

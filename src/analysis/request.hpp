@@ -10,9 +10,23 @@ using Requests = std::vector<const Request*>;
 
 inline constexpr std::int64_t kLongEnough = 32;  // tokens
 
+// Both leave out a request that was sent again.
 Requests requests_of(const Raw& raw, std::string_view row);
 // All that feed some row.
 Requests timed_requests(const Raw& raw);
+
+// The requests that share a value of `key`, such as a row, in the order of first appearance.
+template <class Key>
+std::vector<Requests> grouped(const Requests& requests, Key Request::* key) {
+  std::vector<Requests> groups;
+  std::map<Key, std::size_t> places;
+  for (const Request* request : requests) {
+    const auto [place, fresh] = places.try_emplace(request->*key, groups.size());
+    if (fresh) groups.emplace_back();
+    groups[place->second].push_back(request);
+  }
+  return groups;
+}
 
 template <class Keep>
 Requests only(Requests requests, Keep keep) {
@@ -35,13 +49,20 @@ Figure waited_ms(const Request& request, const Count& since_sent);
 Figure ttft_ms(const Request& request);
 Figure last_token_ms(const Request& request);
 
+// Reasoning that the server counted and never sent.
+std::int64_t unstreamed_tokens(const Request& request);
+// The tokens that the chunks hold: the server's count, less unstreamed reasoning and a stop token that has no chunk.
+Count streamed_tokens(const Request& request);
+// How many chunks came with the first: at its very time, or too soon after it to have been made in between.
+std::int64_t opening_chunks(const Request& request);
+
 struct FirstChunk {
   std::int64_t tokens = 1;
   bool estimated = false;
 };
 // The tokens that came at the first chunk's time, and so took none of the time after it.
 FirstChunk first_chunk(const Request& request);
-// (last chunk − first chunk) ÷ (completion tokens − tokens in the first chunk).
+// (last chunk − first chunk) ÷ (streamed tokens − tokens in the first chunk).
 Figure tpot_ms(const Request& request);
 Figure server_tpot_ms(const Request& request);
 bool long_enough(const Request& request);

@@ -7,6 +7,7 @@
 #include "analysis/checks.hpp"
 #include "analysis/conditions.hpp"
 #include "analysis/depth.hpp"
+#include "analysis/witnesses.hpp"
 
 namespace tokdyno {
 namespace {
@@ -37,6 +38,7 @@ Windows derive_ollama_rig(Run& run, const Raw& raw, const RigTest& test) {
   run.checks = {check_succeeded(timed), check_counts(timed), CacheEvidence(run.server, raw).check(timed),
                 check_answer_length(timed)};
   derive_conditions(run, raw, traces, windows);
+  check_witnesses(run, raw);
   return windows;
 }
 
@@ -129,7 +131,7 @@ void derive_rig(Run& run, const Raw& raw) {
   const auto test = decode<RigTest>(at(run.settings, "test"));
   const Windows timed =
       run.server.engine == "ollama" ? derive_ollama_rig(run, raw, test) : derive_bench_tests(run, raw);
-  const bool sound = !run.abandoned_for && !run.interrupted_by && first_failure(run) == nullptr;
+  const bool sound = !run.abandoned_for && !run.interrupted_by && run.changes.empty() && first_failure(run) == nullptr;
   run.findings["result"] =
       sound && run.hardware && run.launch ? json::value(rig_result(run, test, Traces(run, raw, timed))) : json::value();
 }

@@ -56,8 +56,14 @@ std::tuple<bool, std::size_t, std::string> Scorecard::merit() const {
 void Scoreboard::add(const Run& run) {
   if (run.kind != "eval") return;
   // Each row knows its own departures, so the protocol's suffix does not keep runs apart here.
-  const MaybeText key = pool_key(run);
-  cards_[key ? key->substr(key->find('\n')) : run.id].add(run, true);
+  if (!pool_key(run)) return cards_[run.id].add(run, true);
+  const auto key_for = [&](const MaybeText& build) {
+    return fmt::format("{}\n{}\n{}", *run.config_hash, *build, *run.machine);
+  };
+  // Results from before builds were told apart by their files count for every build of their version.
+  if (const auto earlier = cards_.find(key_for(build_version(run))); earlier != cards_.end())
+    cards_.try_emplace(key_for(run.engine_build), earlier->second);
+  cards_[key_for(run.engine_build)].add(run, true);
 }
 
 std::vector<Scorecard> Scoreboard::cards() const {

@@ -17,12 +17,16 @@ std::int64_t stuck_bits(const SensorInfo& info) {
 std::optional<bool> was_throttled(const Traces::Trace& trace, Window span, Telemetry& summary) {
   const std::int64_t stuck = stuck_bits(*trace.info);
   bool throttled = false;
-  bool blind = stuck != 0;
+  bool blind = stuck != 0 || trace.has_gap(&SensorSample::throttle_bits, {span});
   bool seen = false;
   Count slowdown_before;
   for (const SensorSample* sample : trace.samples) {
-    if (sample->at_ns < span.start && sample->slowdown_ns) slowdown_before = sample->slowdown_ns;
+    // The counter is read once a second, and just before the first timed work. An older reading would bring in some
+    // of the warm-up.
+    const bool is_recent = trace.believed || sample->at_ns >= span.start - kSampleInterval;
+    if (sample->at_ns < span.start && sample->slowdown_ns && is_recent) slowdown_before = sample->slowdown_ns;
     if (sample->at_ns < span.start || sample->at_ns > span.end) continue;
+    if (!slowdown_before && !trace.believed) slowdown_before = sample->slowdown_ns;
     throttled |= stuck == 0 && slowdown_before && sample->slowdown_ns > slowdown_before;
     blind |= !sample->throttle_bits;
     if (!sample->throttle_bits) continue;
@@ -38,12 +42,12 @@ std::optional<bool> was_throttled(const Traces::Trace& trace, Window span, Telem
 void summarise_gpu(const Traces::Trace& trace, const Windows& timed, Telemetry& summary) {
   Count vram;
   Count gtt;
-  Count power;
+  Figure power;
   for (const SensorSample* sample : trace.samples) {
     if (!within(timed, sample->at_ns)) continue;
     raise_to(vram, sample->memory_bytes);
     raise_to(gtt, sample->gtt_bytes);
-    raise_to(power, sample->power_mw);
+    power = std::max(power, trace.watts(*sample));
     raise_to(summary.max_temperature_c, sample->temperature_c);
     raise_to(summary.max_clock_mhz, sample->clock_mhz);
     raise_to(summary.max_memory_clock_mhz, sample->memory_clock_mhz);
@@ -53,7 +57,7 @@ void summarise_gpu(const Traces::Trace& trace, const Windows& timed, Telemetry& 
   summary.gpus_used.push_back(trace.info->name);
   add_to(summary.peak_vram_bytes, vram);
   add_to(summary.peak_gtt_bytes, gtt);
-  if (power) summary.max_power_w = summary.max_power_w.value_or(0) + *divide(power, 1000);
+  if (power) summary.max_power_w = summary.max_power_w.value_or(0) + *power;
 }
 
 }  // namespace
@@ -65,6 +69,11 @@ void summarise_telemetry(Run& run, const Raw& raw, const Traces& traces, const W
     summarise_gpu(trace, timed, summary);
     if (!timed.empty()) verdicts.push_back(was_throttled(trace, {timed.front().start, timed.back().end}, summary));
   }
+  const auto lost_sight = [&](const Traces::Trace& trace) {
+    return !timed.empty() && trace.has_gap(&SensorSample::memory_bytes, {{timed.front().start, timed.back().end}});
+  };
+  if (std::ranges::any_of(traces.gpus_in_use(), lost_sight))
+    summary.peak_vram_bytes = summary.peak_gtt_bytes = std::nullopt;
   if (std::ranges::count(verdicts, true) > 0) {
     run.throttled = true;
     run.tags.emplace_back("throttled");

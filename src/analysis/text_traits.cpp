@@ -48,6 +48,26 @@ std::int64_t least_tokens(std::string_view text) {
   return std::max(words * 9 / 10, bytes / 12);
 }
 
+std::int64_t most_tokens(std::string_view text) {
+  constexpr std::int64_t kLettersInAToken = 4;
+  std::int64_t tokens = 0;
+  std::int64_t letters = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto is_letter = [&](std::size_t at) {
+      return at < text.size() && std::isalpha(static_cast<unsigned char>(text[at])) != 0;
+    };
+    if (is_letter(i)) {
+      tokens += letters % kLettersInAToken == 0 ? 1 : 0;
+      ++letters;
+    } else {
+      const bool opens_a_word = text[i] == ' ' && is_letter(i + 1);
+      tokens += opens_a_word ? 0 : 1;
+      letters = 0;
+    }
+  }
+  return tokens;
+}
+
 bool is_degenerate(std::string_view text) {
   const std::string_view tail = tail_of(text, 1024);
   return loops(tail) || is_soup(tail);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace tokdyno {
@@ -22,6 +23,8 @@ Nanos now();
 // Since 1970. It can jump, so it only dates things.
 Nanos wall_now();
 Nanos thread_cpu_time();
+// Of all its threads, also those that have ended. Process 0 is this one. Null where there is no such process.
+std::optional<Nanos> process_cpu_time(int pid);
 void sleep_for(Nanos time);
 
 // `format` is strftime's.

@@ -33,7 +33,18 @@ class Sha256 {
 
 Nanos to_nanos(const timespec& time) { return time.tv_sec * kSecond + time.tv_nsec; }
 
+// The change time moves with every write and, unlike the modification time, cannot be set back.
+std::string stamp_of(const struct stat& info) {
+  return fmt::format("{} {} {} {} {}", info.st_dev, info.st_ino, info.st_size, to_nanos(info.st_mtim),
+                     to_nanos(info.st_ctim));
+}
+
 }  // namespace
+
+std::string file_stamp(const Path& file) {
+  struct stat info{};
+  return stat(file.c_str(), &info) == 0 ? stamp_of(info) : "";
+}
 
 std::string sha256(std::string_view bytes) {
   Sha256 hash;
@@ -46,10 +57,7 @@ std::string short_hash(std::string_view bytes) { return sha256(bytes).substr(0, 
 std::string file_sha256(const Path& file) {
   struct stat info{};
   if (stat(file.c_str(), &info) != 0) refuse("cannot read {}: {}", file.string(), last_error());
-  // The change time moves with every write and, unlike the modification time, cannot be set back.
-  const Path note = cache_folder() / "sha256" /
-                    sha256(fmt::format("{} {} {} {} {}", info.st_dev, info.st_ino, info.st_size, to_nanos(info.st_mtim),
-                                       to_nanos(info.st_ctim)));
+  const Path note = cache_folder() / "sha256" / sha256(stamp_of(info));
   if (const auto known = read_if_present(note); known && known->size() == 64) return *known;
 
   const bool settled = wall_now() - to_nanos(info.st_ctim) > 2 * kSecond;  // file times are coarse

@@ -20,6 +20,8 @@ class Engine {
 
   ServerInfo info;
   json::object pinned;  // fields that the config adds to every request
+  // Where the server has a process for each model: how an argument of info.model's process ends.
+  std::string model_marker;
 
   // Never loads one.
   virtual std::vector<ServedModel> models() = 0;

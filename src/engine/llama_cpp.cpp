@@ -21,6 +21,7 @@ class LlamaCpp final : public OpenAiEngine {
 
   void describe() override {
     OpenAiEngine::describe();
+    if (router_) model_marker = std::string("--alias") + '\0' + info.model;
     const json::value props = endpoint_.ask(about_model("/props"));
     if (const auto build = text_at(props, "build_info"); !build.empty()) info.version = build;
     update(info.context, integer_at(props, "default_generation_settings.n_ctx"));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
 #include "base/pattern.hpp"
 #include "formats/gguf.hpp"
 #include "host/snapshot.hpp"
@@ -97,6 +98,8 @@ LaunchPlan plan_sibling(const Config& config, const std::string& name) {
            name == "llama-bench" ? ", or use --via server" : "");
   LaunchPlan plan = plan_program(config, is_file(beside) ? beside.string() : name);
   plan.command.stop_script.clear();
+  // So that this run can be matched with the server's runs of the same build.
+  if (is_file(beside)) plan.record.build_files[fs::canonical(*server).filename()] = file_sha256(*server);
   return plan;
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/pattern.hpp"
 #include "engine/launch.hpp"
 
 namespace tokdyno {
@@ -84,6 +85,8 @@ class Ollama final : public Engine {
     }
     // Only what the model overrides: Ollama does not report its own defaults.
     const json::value shown = endpoint_.ask("/api/show", json::object{{"model", info.model}});
+    if (const auto weights = Pattern(R"(^FROM .*?(sha256-[0-9a-f]{64}))").find(text_at(shown, "modelfile")))
+      model_marker = (*weights)[1];
     if (const json::array& abilities = list_at(shown, "capabilities"); !abilities.empty())
       info.calls_tools = std::ranges::count(abilities, json::value("tools")) > 0;
     for (const auto line : split(text_at(shown, "parameters"), '\n')) {

@@ -41,6 +41,8 @@ Event read_openai(const json::value& message, ServerCounts& counts) {
   if (timings.is_object()) read_timings(timings, counts);
   if (usage.is_object()) {
     update(counts.completion_tokens, integer_at(usage, "completion_tokens"));
+    update(counts.reasoning_tokens, integer_at(usage, "reasoning_tokens"));
+    update(counts.reasoning_tokens, integer_at(usage, "completion_tokens_details.reasoning_tokens"));
     update(counts.cached_tokens, integer_at(usage, "prompt_tokens_details.cached_tokens"));
     update(counts.cached_tokens, integer_at(usage, "prompt_cache_hit_tokens"));
   }

@@ -3,6 +3,7 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parser.hpp>
 
+#include "analysis/text_traits.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "engine/endpoint.hpp"
@@ -39,6 +40,7 @@ StreamRecorder::StreamRecorder(Request request, const Dialect& dialect, Nanos or
       silence_(silence),
       done_(std::move(done)),
       framer_(dialect.framing, [this](std::string_view text) { take_message(text); }) {
+  request_.method = kMethod;
   request_.sent_ns = sent_at_ - origin;
 }
 
@@ -89,7 +91,10 @@ void StreamRecorder::take_message(std::string_view text) {
   if (error) return set_fault(Fault::malformed, "the stream held a message that is not JSON: " + excerpt(text, 80));
   const json::value message = parser.release();
 
-  if (!std::exchange(any_message_, true)) std::string().swap(opening_);
+  if (!std::exchange(any_message_, true)) {
+    std::string().swap(opening_);
+    answer_.model = text_at(message, "model");
+  }
   if (!at(message, "error").is_null() || text_at(message, "object") == "error") {
     return set_fault(Fault::server_error, "the server reported an error in mid-stream: " + error_message(text));
   }
@@ -180,7 +185,8 @@ void StreamRecorder::separate_inline_thinking() {
       time_of_byte(opened ? text.find(kOpen) + kOpen.size() : 0, std::min(close, text.size())).has_value();
   if (thought) request_.first_thinking_ns = request_.chunk_ns.front();
   request_.first_answer_ns = time_of_byte(end, text.size());
-  answer_ = {text.substr(0, end), std::string(trim(std::string_view(text).substr(end))), std::move(answer_.calls)};
+  answer_.thinking = text.substr(0, end);
+  answer_.text = std::string(trim(std::string_view(text).substr(end)));
 }
 
 void StreamRecorder::on_end(NetFault fault, const std::string& message) {
@@ -191,6 +197,11 @@ void StreamRecorder::on_end(NetFault fault, const std::string& message) {
   if (fault != NetFault::none) set_fault(fault_of(fault), message);
   if (request_.ok() && !looks_like_html(opening_)) framer_.finish();
   judge_end();
+  // A tool call's markup is counted and not sent, so it sets no bounds.
+  if (answer_.calls.empty()) {
+    request_.least_answer_tokens = least_tokens(answer_.thinking) + least_tokens(answer_.text);
+    request_.most_answer_tokens = most_tokens(answer_.thinking) + most_tokens(answer_.text);
+  }
   separate_inline_thinking();
 
   const auto& times = request_.chunk_ns;

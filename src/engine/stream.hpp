@@ -9,6 +9,7 @@ struct Answer {
   std::string thinking;
   std::string text;
   std::vector<ToolCall> calls;
+  std::string model;  // as the stream names it
 };
 
 // Turns a response, as it arrives, into a Request record. Every measurement is timed here.

@@ -90,7 +90,10 @@ Outcome measure_eval(Guard& guard, const Target& target, const Benchmarks& bench
           work.copy_to(recording.private_file(""));
         }
       });
-  if (outcome.run.status == Status::valid && !outcome.unsaved) std::ranges::for_each(saved, &SavedWork::discard);
+  // Where the server's change showed only at the end, any answer may be another model's. The run keeps their copies.
+  const bool doubtful = recording.server_changed() && !outcome.run.abandoned_for;
+  if ((outcome.run.status == Status::valid || doubtful) && !outcome.unsaved)
+    std::ranges::for_each(saved, &SavedWork::discard);
   return outcome;
 }
 

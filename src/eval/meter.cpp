@@ -131,6 +131,7 @@ std::optional<Answer> Meter::ask(Messages messages, json::object tools) {
 
   Exchange done = exchange(ask, std::move(about));
   record(ask, done);
+  if (done.request.ok()) shared_.require_same_model(done.answer);
   const Request& request = done.request;
   context_full_ = refused_as_too_long(request) || truncated(request);
   if (context_full_) return std::nullopt;

@@ -20,6 +20,8 @@ struct Metering {
   const EvalSettings& settings;
   Seats& seats;
   json::object extra_body;
+  // Called with each answer before it counts. It throws if another model gave it.
+  std::function<void(const Answer&)> require_same_model;
 };
 
 // The only way from one attempt at a task to the model. It sets nothing but the length of each answer.

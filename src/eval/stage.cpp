@@ -6,6 +6,7 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "engine/server_change.hpp"
 #include "eval/saved_work.hpp"
 #include "measure/chat.hpp"
 #include "measure/conversation.hpp"
@@ -16,7 +17,7 @@ namespace {
 constexpr std::array kSpeedSources{"chat", "depth-llama-bench", "depth-server"};  // the best last
 
 bool same_config(const Run& a, const Run& b) {
-  return a.config_hash == b.config_hash && a.engine_build == b.engine_build && a.machine == b.machine &&
+  return a.config_hash == b.config_hash && same_build(a, b) && a.machine == b.machine &&
          (a.config_hash ? at(a.settings, "model_sha256") == at(b.settings, "model_sha256")
                         : a.server.model == b.server.model);
 }
@@ -79,7 +80,10 @@ Stage::Stage(Guard& guard, const Target& target, const StageOptions& options, co
     recording_->run.settings["extra_body"] = guard.options.extra_body;
   }
   size_seats();
-  metering_.emplace(Metering{*engine_, settings, *seats_, guard.options.extra_body});
+  const auto require_same_model = [this](const Answer& answer) {
+    if (!recording_->note_answering_model(answer.model)) throw Abandoned("In mid-run, another model answered.");
+  };
+  metering_.emplace(Metering{*engine_, settings, *seats_, guard.options.extra_body, require_same_model});
 }
 
 void Stage::open() {
@@ -98,15 +102,32 @@ void Stage::open() {
            join(identity_.launch->mismatches, "; "));
 }
 
+Path Stage::claim_work_folder(const std::string& conditions, const BenchmarkPlan& plan) {
+  const Path evals = guard_.lab.work_folder() / "evals";
+  // The published record may show two models, or two builds, alike.
+  const std::string exactly = dump(json::array{engine_->info.model, encode(engine_->info.version),
+                                               engine_->info.digest ? nullptr : encode(engine_->info.model_bytes),
+                                               encode(identity_.engine_build), target_.lock.hash});
+  Path folder = evals / short_hash(conditions + dump(encode(plan)) + exactly);
+  const Path lock = evals.string() + "-in-use/" + folder.filename().string();
+  make_folder(lock);
+  if (!folder_locks_.emplace_back(try_lock_folder(lock)))
+    refuse("another tokdyno is doing the same work: {} on this very server. Wait for it, or stop it.", plan.name);
+
+  // Work of the first release lies under the shorter name. Only a config's hash proves that it is this model's.
+  const Path earlier = evals / short_hash(conditions + dump(encode(plan)));
+  if (identity_.config_hash && is_folder(earlier) && !is_folder(folder)) fs::rename(earlier, folder);
+  return folder;
+}
+
 std::optional<Speeds> Stage::find_work(const std::vector<BenchmarkPlan>& plans, const std::string& speed_run) {
   const std::string conditions =
       dump(json::array{encode(identity_.config_hash), target_.url ? target_.url->text() : "",
-                       encode(identity_.engine_build), encode(identity_.machine), what_is_served(identity_.server),
+                       encode(build_version(identity_)), encode(identity_.machine), what_is_served(identity_.server),
                        encode(settings), speed_run, options_.tool_mode, guard_.options.extra_body});
   std::optional<Speeds> kept;
   for (const BenchmarkPlan& plan : plans) {
-    const Path& folder =
-        folders_.emplace_back(guard_.lab.work_folder() / "evals" / short_hash(conditions + dump(encode(plan))));
+    const Path& folder = folders_.emplace_back(claim_work_folder(conditions, plan));
     const bool resuming = SavedWork::holds_answers(folder) && !options_.fresh;
     if (!resuming) fs::remove_all(folder);
     make_folder(folder);
@@ -174,17 +195,6 @@ void Stage::size_seats() {
   seats_.emplace(cache);
 }
 
-void Stage::require_same_server() {
-  const ServerInfo before = engine_->info;
-  engine_->describe();
-  if (what_is_served(engine_->info) == what_is_served(before)) return;
-  // The record is of the server that gave the answers.
-  ServerInfo& info = engine_->info;
-  std::tie(info.version, info.digest, info.context, info.slots, info.sampling) =
-      std::tie(before.version, before.digest, before.context, before.slots, before.sampling);
-  throw Abandoned("In mid-run, the server came back with another version, context or sampling.");
-}
-
 void Stage::recover() {
   const std::lock_guard lock(recovery_);
   wait_for(300 * kMillisecond);  // a dying engine's socket closes before it can be reaped
@@ -193,8 +203,11 @@ void Stage::recover() {
     recording_->revive_engine();
     const std::vector<ServedModel> models = engine_->models();
     if (std::ranges::any_of(models,
-                            [&](const ServedModel& model) { return engine_->knows(model, engine_->info.model); }))
-      return require_same_server();
+                            [&](const ServedModel& model) { return engine_->knows(model, engine_->info.model); })) {
+      if (const MaybeText change = find_server_change(*engine_))
+        throw Abandoned(fmt::format("In mid-run, {}.", *change));
+      return;
+    }
     if (!models.empty()) throw Abandoned("In mid-run, the server stopped serving the model.");
     // Some servers list no models at all.
     if (const HttpReply reply = engine_->endpoint().send("/v1/models");

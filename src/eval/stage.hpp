@@ -38,10 +38,10 @@ class Stage {
  private:
   void open();
   std::optional<Speeds> find_work(const std::vector<BenchmarkPlan>& plans, const std::string& speed_run);
+  Path claim_work_folder(const std::string& conditions, const BenchmarkPlan& plan);
   Speeds choose_speeds();
   Speeds measure_speeds();
   void size_seats();
-  void require_same_server();
 
   Guard& guard_;
   const Target& target_;
@@ -50,6 +50,7 @@ class Stage {
   Engine* engine_ = nullptr;
   Run identity_;
   std::vector<Path> folders_;
+  std::vector<Descriptor> folder_locks_;
   std::int64_t slots_ = 1;
   std::optional<Seats> seats_;
   std::optional<Metering> metering_;

@@ -13,7 +13,7 @@ std::string probe_tool_mode(const Metering& shared) {
                                        "the probe");
   EvalSettings uncapped = shared.settings;
   uncapped.max_tokens = 4096;
-  const Metering probing{shared.engine, uncapped, shared.seats, shared.extra_body};
+  const Metering probing{shared.engine, uncapped, shared.seats, shared.extra_body, shared.require_same_model};
   // A server that declares nothing may take tools and ignore them, so there the model must make a call.
   for (int silent = 0, faults = 0; silent < 3;) {
     try {

@@ -42,7 +42,7 @@ class AmdGpu final : public Sensor {
            .memory_bytes = apu && vram ? Count(*vram + gtt.value_or(0)) : vram,
            .unified_memory = apu,
            .driver = "amdgpu",
-           .power_limit_w = scaled(read_count(hwmon_ / "power1_cap"), 1'000'000)};
+           .power_limit_w = power_limit_w()};
     info = {.name = model,
             .source = "amdgpu",
             .scope = apu ? "package, CPU included" : "chip",
@@ -73,6 +73,8 @@ class AmdGpu final : public Sensor {
     // Older kernels leave ROCm's memory out of fdinfo, so finding nothing does not show that a process is absent.
     return found.empty() && !wanted.empty() ? std::nullopt : std::optional(found);
   }
+
+  Figure power_limit_w() override { return scaled(read_count(hwmon_ / "power1_cap"), 1'000'000); }
 
   MaybeText pcie() override {
     const std::string speed = read_line(device_ / "current_link_speed");

@@ -11,17 +11,15 @@ namespace {
 
 constexpr std::int64_t kIdleBytes = 300 * kMiB;
 constexpr std::int64_t kCoolCelsius = 45;
-// A Vulkan engine is listed as graphics too. What holds more than these is no desktop.
-constexpr std::int64_t kLargestDesktopProcess = kGiB;
 constexpr std::int64_t kLargestDesktop = 2048 * kMiB;
 
 // Who is in the way; empty if nobody is.
-std::string occupants(Sensor& gpu, const SensorSample& sample) {
+std::string occupants(const Sensor& gpu, const SensorSample& sample, const std::vector<GpuProcess>& processes) {
   Strings names;
   std::int64_t desktop_bytes = 0;
-  for (const GpuProcess& process : gpu.processes({}).value_or(std::vector<GpuProcess>())) {
-    if (process.graphics && process.bytes < kLargestDesktopProcess) {
-      desktop_bytes += process.bytes.value_or(kLargestDesktopProcess);
+  for (const GpuProcess& process : processes) {
+    if (process.is_desktop()) {
+      desktop_bytes += process.bytes.value_or(GpuProcess::kLargestDesktopProcess);
     } else {
       names.push_back(fmt::format("{} (process {}{})", process_name(process.pid).value_or("an unseen program"),
                                   process.pid, process.bytes ? ", " + format_bytes(*process.bytes) : ""));
@@ -34,10 +32,21 @@ std::string occupants(Sensor& gpu, const SensorSample& sample) {
   return join(names, ", ");
 }
 
-void await_free(Sensor& gpu, Nanos deadline, Strings& warnings) {
+std::optional<SensorSample> read_now(const std::shared_ptr<Sensor>& sensor) {
+  return ask_sensor(sensor, [](Sensor& gpu) { return gpu.read(false); });
+}
+
+void await_free(const std::shared_ptr<Sensor>& sensor, Nanos deadline, Strings& warnings) {
+  const Sensor& gpu = *sensor;
   for (bool told = false; true; told = true) {
-    const SensorSample sample = gpu.read(false);
-    const std::string who = occupants(gpu, sample);
+    const auto reading = read_now(sensor);
+    const auto processes = ask_sensor(sensor, [](Sensor& asked) { return asked.processes({}); });
+    if (!reading || !processes) {
+      warnings.push_back(fmt::format("{} did not answer, so it may have been in use or hot.", gpu.info.name));
+      return;
+    }
+    const SensorSample& sample = *reading;
+    const std::string who = occupants(gpu, sample, processes->value_or(std::vector<GpuProcess>()));
     if (who.empty()) {
       if (sample.memory_bytes >= kIdleBytes) {
         warnings.push_back(
@@ -56,10 +65,11 @@ void await_free(Sensor& gpu, Nanos deadline, Strings& warnings) {
   }
 }
 
-void await_cool(Sensor& gpu, Nanos settle, Strings& warnings) {
+void await_cool(const std::shared_ptr<Sensor>& sensor, Nanos settle, Strings& warnings) {
+  const Sensor& gpu = *sensor;
   Count lowest;
   Nanos fell_at = now();
-  for (Count celsius; (celsius = gpu.read(false).temperature_c) > kCoolCelsius;) {
+  for (Count celsius; (celsius = read_now(sensor).value_or(SensorSample()).temperature_c) > kCoolCelsius;) {
     if (!lowest) say(fmt::format("Waiting for {} to cool from {} °C to {} °C.", gpu.info.name, *celsius, kCoolCelsius));
     if (!lowest || celsius < lowest) {
       lowest = celsius;
@@ -83,8 +93,8 @@ Strings await_clean_gpus(Sensors& sensors, const GpuChoice& gpus, const CleanSta
   const Nanos deadline = now() + from_seconds(limits.timeout_s);
   for (std::size_t index = 0; index < sensors.all.size() && sensors.all[index]->gpu; ++index) {
     if (gpus && std::ranges::count(*gpus, static_cast<std::int64_t>(index)) == 0) continue;
-    await_free(*sensors.all[index], deadline, warnings);
-    if (cool) await_cool(*sensors.all[index], from_seconds(limits.settle_s), warnings);
+    await_free(sensors.all[index], deadline, warnings);
+    if (cool) await_cool(sensors.all[index], from_seconds(limits.settle_s), warnings);
   }
   return warnings;
 }

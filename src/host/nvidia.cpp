@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/stats.hpp"
 #include "host/nvml_api.hpp"
 #include "host/sensor.hpp"
 
@@ -59,8 +60,7 @@ class NvidiaGpu final : public Sensor {
     if (const auto cuda = nvml.get<int>("nvmlSystemGetCudaDriverVersion")) {
       card.runtime = fmt::format("CUDA {}.{}", *cuda / 1000, *cuda % 1000 / 10);
     }
-    if (const Count limit = count("nvmlDeviceGetEnforcedPowerLimit"))
-      card.power_limit_w = static_cast<double>(*limit) / 1000;
+    card.power_limit_w = power_limit_w();
     const Count clock = count("nvmlDeviceGetApplicationsClock", nvml::kSmClock);
     if (clock && clock < count("nvmlDeviceGetDefaultApplicationsClock", nvml::kSmClock)) card.clock_cap_mhz = clock;
     const auto memory = read_memory();
@@ -116,6 +116,24 @@ class NvidiaGpu final : public Sensor {
     }
     return found;
   }
+
+  std::optional<std::vector<GpuWork>> work_since(Nanos wall) override {
+    std::vector<nvml::ProcessWork> samples(1024);
+    auto size = static_cast<unsigned>(samples.size());
+    const auto since_us = static_cast<std::uint64_t>(wall / kMicrosecond);
+    const int status = nvml_.call("nvmlDeviceGetProcessUtilization", device_, samples.data(), &size, since_us);
+    if (status == nvml::kNotFound) return std::vector<GpuWork>();
+    if (status != nvml::kSuccess) return std::nullopt;
+    std::map<int, Values> percents;
+    for (const nvml::ProcessWork& sample : std::span(samples).first(std::min<std::size_t>(size, samples.size())))
+      percents[static_cast<int>(sample.pid)].push_back(sample.busy_percent);
+    std::vector<GpuWork> work;
+    work.reserve(percents.size());
+    for (const auto& [pid, values] : percents) work.push_back({pid, *mean_of(values) / 100});
+    return work;
+  }
+
+  Figure power_limit_w() override { return divide(count("nvmlDeviceGetEnforcedPowerLimit"), 1000); }
 
   MaybeText pcie() override {
     const Count generation = count("nvmlDeviceGetCurrPcieLinkGeneration");

@@ -9,6 +9,7 @@ namespace tokdyno::nvml {
 using Device = void*;
 
 inline constexpr int kSuccess = 0;
+inline constexpr int kNotFound = 6;
 inline constexpr int kNoDriver = 9;
 inline constexpr int kVersionMismatch = 18;
 
@@ -45,6 +46,12 @@ struct Process {
   unsigned pid;
   std::uint64_t bytes;  // all ones where unknown
   unsigned gpu_instance, compute_instance;
+};
+
+struct ProcessWork {
+  unsigned pid;
+  std::uint64_t wall_us;
+  unsigned busy_percent, memory_percent, encoder_percent, decoder_percent;
 };
 
 struct Field {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <condition_variable>
 
-#include "host/processes.hpp"
-
 namespace tokdyno {
 namespace {
 
@@ -18,83 +16,177 @@ std::optional<bool> holds_engine(Sensor& sensor, const std::vector<int>& engine,
   bool found = false;
   // Inside a container the list is empty, or has the ids of the world outside.
   bool hidden = listed->empty() && sample.memory_bytes > 300 * kMiB;
-  Count held;
   for (const GpuProcess& process : *listed) {
     const bool ours = std::ranges::count(engine, process.pid) > 0;
     found |= ours;
     hidden |= !process_name(process.pid) || process.pid == 1;
-    if (ours && process.bytes) held = held.value_or(0) + *process.bytes;
+    if (ours && process.bytes) bytes = bytes.value_or(0) + *process.bytes;
   }
-  bytes = std::max(bytes, held);
   return found || !hidden ? std::optional(found) : std::nullopt;
 }
 
 }  // namespace
 
-Sampler::Sampler(Sensors& sensors, Nanos origin) : sensors_(sensors), origin_(origin) {
-  for (const auto& sensor : sensors.all) infos_.push_back(sensor->info);
-  take_samples(true);
-  for (std::size_t i = 0; i < infos_.size(); ++i) infos_[i].idle = samples_.sensors[i];
-  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
-}
+class Sampler::Work {
+ public:
+  Work(const Sensors& sensors, Nanos origin) : sensors_(sensors.all), origin_(origin) {
+    for (const auto& sensor : sensors_) infos.push_back(sensor->info);
+  }
 
-void Sampler::run(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::condition_variable_any timer;
-  std::unique_lock lock(mutex);
-  int followed = 0;
-  int next_search = 0;
-  int search_gap = 1;
-  Nanos due = now();
-  for (int tick = 1; !stop.stop_requested(); ++tick) {
-    due = std::max(due + kSampleInterval, now());
-    timer.wait_for(lock, stop, std::chrono::nanoseconds(due - now()), [] { return false; });
-    // Walking /proc costs far more than a sample, so searches grow rarer as the engine settles.
-    if (look_again_.exchange(false) || std::exchange(followed, engine_) != engine_) {
-      next_search = tick;
-      search_gap = 1;
+  std::mutex mutex;  // for all public members. It is never held during a sensor's call
+  std::condition_variable changed;
+  EngineRoot engine;
+  bool look_again = false;
+  bool sample_wanted = false;
+  bool stopping = false;
+  bool ended = false;
+  std::vector<SensorInfo> infos;
+  Raw samples;
+  Count hottest;
+  Nanos cpu_time = 0;
+
+  void run() {
+    take_samples(true);
+    int next_search = 0;
+    int search_gap = 1;
+    Nanos due = now();
+    for (int tick = 1; true; ++tick) {
+      due = std::max(due + kSampleInterval, now());
+      std::unique_lock lock(mutex);
+      const auto is_called = [this] { return stopping || sample_wanted; };
+      const bool thorough = changed.wait_for(lock, std::chrono::nanoseconds(due - now()), is_called);
+      const bool last = stopping;
+      if (thorough) due = now();
+      // Walking /proc costs far more than a sample, so searches grow rarer as the engine settles.
+      if (std::exchange(look_again, false)) {
+        next_search = tick;
+        search_gap = 1;
+      }
+      const EngineRoot followed = engine;
+      lock.unlock();
+      if (tick >= next_search || last) {
+        find_engine(followed);
+        search_gap = std::min(3 * search_gap, kLongestTicksBetweenSearches);
+        next_search = tick + search_gap;
+      }
+      take_samples(thorough);
+      if (last) break;
     }
-    if (tick >= next_search || stop.stop_requested()) {
-      find_engine();
-      search_gap = std::min(3 * search_gap, kLongestTicksBetweenSearches);
-      next_search = tick + search_gap;
+    const std::lock_guard lock(mutex);
+    cpu_time = thread_cpu_time();
+    ended = true;
+    changed.notify_all();
+  }
+
+ private:
+  void take_samples(bool thorough) {
+    Count hottest_now;
+    for (std::size_t i = 0; i < sensors_.size(); ++i) {
+      Sensor& sensor = *sensors_[i];
+      std::unique_lock using_sensor(sensor.in_use);
+      SensorSample sample = sensor.read(thorough);
+      sensor.hung = false;
+      // An idle link slows down to save power.
+      const MaybeText pcie = !pcie_read_[i] && sample.busy_percent >= 50 ? sensor.pcie() : std::nullopt;
+      using_sensor.unlock();
+      sample.sensor = static_cast<std::int64_t>(i);
+      sample.at_ns -= origin_;
+      latest_[i] = sample;
+      if (sensor.info.gpu) hottest_now = std::max(hottest_now, sample.temperature_c);
+
+      const std::lock_guard lock(mutex);
+      samples.sensors.push_back(sample);
+      if (!infos[i].idle) infos[i].idle = sample;
+      if (pcie) infos[i].pcie = pcie;
+      pcie_read_[i] = infos[i].pcie.has_value();
     }
-    take_samples(false);
+    MemorySample memory = read_memory_use(model_pids_);
+    memory.at_ns -= origin_;
+    const std::lock_guard lock(mutex);
+    hottest = hottest_now;
+    samples.memory.push_back(memory);
+    if (!thorough) return;
+    sample_wanted = false;
+    changed.notify_all();
   }
-  cpu_time_ = thread_cpu_time();
+
+  void find_engine(const EngineRoot& followed) {
+    if (followed.pid == 0 || !process_name(followed.pid)) return;
+    model_pids_ = model_processes(followed);
+    for (std::size_t i = 0; i < sensors_.size(); ++i) {
+      std::unique_lock using_sensor(sensors_[i]->in_use);
+      Count bytes;
+      const auto holds = holds_engine(*sensors_[i], model_pids_, latest_[i], bytes);
+      using_sensor.unlock();
+      const std::lock_guard lock(mutex);
+      infos[i].engine_bytes = std::max(infos[i].engine_bytes, bytes);
+      if (infos[i].holds_engine != true) infos[i].holds_engine = holds;
+    }
+  }
+
+  const std::vector<std::shared_ptr<Sensor>> sensors_;
+  const Nanos origin_;
+  std::vector<SensorSample> latest_ = std::vector<SensorSample>(sensors_.size());
+  std::vector<bool> pcie_read_ = std::vector<bool>(sensors_.size());
+  std::vector<int> model_pids_;
+};
+
+Sampler::Sampler(const Sensors& sensors, Nanos origin)
+    : work_(std::make_shared<Work>(sensors, origin)), thread_([work = work_] { work->run(); }) {
+  std::unique_lock lock(work_->mutex);
+  work_->changed.wait_for(lock, std::chrono::nanoseconds(kSensorPatience),
+                          [this] { return !work_->samples.memory.empty(); });
 }
 
-void Sampler::take_samples(bool thorough) {
-  std::int64_t hottest = 0;
-  for (std::size_t i = 0; i < infos_.size(); ++i) {
-    SensorSample& sample = samples_.sensors.emplace_back(sensors_.all[i]->read(thorough));
-    sample.sensor = static_cast<std::int64_t>(i);
-    sample.at_ns -= origin_;
-    if (infos_[i].gpu) hottest = std::max(hottest, sample.temperature_c.value_or(0));
-    // An idle link slows down to save power.
-    if (!infos_[i].pcie && sample.busy_percent >= 50) infos_[i].pcie = sensors_.all[i]->pcie();
-  }
-  hottest_ = hottest;
-  samples_.memory.emplace_back(read_memory_use(pids_)).at_ns -= origin_;
+Sampler::~Sampler() { stop(); }
+
+void Sampler::stop() {
+  if (!thread_.joinable()) return;
+  std::unique_lock lock(work_->mutex);
+  work_->stopping = true;
+  work_->changed.notify_all();
+  const bool ended =
+      work_->changed.wait_for(lock, std::chrono::nanoseconds(kSensorPatience), [this] { return work_->ended; });
+  lock.unlock();
+  ended ? thread_.join() : thread_.detach();
 }
 
-void Sampler::find_engine() {
-  if (engine_ == 0 || !process_name(engine_)) return;
-  pids_ = process_tree(engine_);
-  for (std::size_t i = 0; i < infos_.size(); ++i) {
-    const SensorSample& latest = samples_.sensors[samples_.sensors.size() - infos_.size() + i];
-    const auto holds = holds_engine(*sensors_.all[i], pids_, latest, infos_[i].engine_bytes);
-    if (infos_[i].holds_engine != true) infos_[i].holds_engine = holds;
+void Sampler::follow_engine(const EngineRoot& engine) {
+  const std::lock_guard lock(work_->mutex);
+  // Until the model was named, other models' processes passed for the engine's.
+  if (engine.model_marker != work_->engine.model_marker) {
+    for (SensorInfo& info : work_->infos) {
+      info.holds_engine.reset();
+      info.engine_bytes.reset();
+    }
   }
+  work_->engine = engine;
+  work_->look_again = true;
+}
+
+void Sampler::sample_now() {
+  std::unique_lock lock(work_->mutex);
+  work_->sample_wanted = true;
+  work_->changed.notify_all();
+  work_->changed.wait_for(lock, std::chrono::nanoseconds(kSensorPatience), [this] { return !work_->sample_wanted; });
+}
+
+Count Sampler::hottest_gpu() const {
+  const std::lock_guard lock(work_->mutex);
+  return work_->hottest;
 }
 
 void Sampler::finish(std::vector<SensorInfo>& infos, Raw& raw) {
-  thread_.request_stop();
-  thread_.join();
-  take_samples(true);
-  infos = std::move(infos_);
-  raw.sensors = std::move(samples_.sensors);
-  raw.memory = std::move(samples_.memory);
+  stop();
+  const std::lock_guard lock(work_->mutex);
+  infos = work_->infos;
+  raw.sensors = std::exchange(work_->samples.sensors, {});
+  raw.memory = std::exchange(work_->samples.memory, {});
+}
+
+Nanos Sampler::cpu_time() const {
+  const std::lock_guard lock(work_->mutex);
+  return work_->cpu_time;
 }
 
 }  // namespace tokdyno

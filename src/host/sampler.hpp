@@ -1,44 +1,38 @@
 #pragma once
 
-#include <atomic>
-#include <thread>
-
+#include "host/processes.hpp"
 #include "host/sensor.hpp"
 
 namespace tokdyno {
 
-// Reads every sensor, and the engine's memory, every 100 ms on a thread of its own.
+// Reads every sensor, and the engine's memory, every 100 ms on a thread of its own. A sensor that hangs leaves a gap
+// in the samples, and holds up nothing else.
 class Sampler {
  public:
   // Times count from `origin`. Takes each sensor's idle reading and first sample before it returns.
-  Sampler(Sensors& sensors, Nanos origin);
+  Sampler(const Sensors& sensors, Nanos origin);
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  ~Sampler();
 
-  void follow_engine(int pid) { engine_ = pid; }
-  // The engine's processes change when it loads a model.
-  void look_again() { look_again_ = true; }
+  // Call it again when the engine has loaded a model, since its processes change then.
+  void follow_engine(const EngineRoot& engine);
+  // Takes a sample with every costly reading, and waits for it.
+  void sample_now();
   // In °C, at the latest sample.
-  [[nodiscard]] Count hottest_gpu() const { return hottest_ > 0 ? Count(hottest_) : std::nullopt; }
+  [[nodiscard]] Count hottest_gpu() const;
 
   // Ends with a sample later than anything that was timed, and hands over all that it saw.
   void finish(std::vector<SensorInfo>& infos, Raw& raw);
   // After finish().
-  [[nodiscard]] Nanos cpu_time() const { return cpu_time_; }
+  [[nodiscard]] Nanos cpu_time() const;
 
  private:
-  void run(const std::stop_token& stop);
-  void take_samples(bool thorough);
-  void find_engine();
+  class Work;
+  void stop();
 
-  Sensors& sensors_;
-  Nanos origin_;
-  std::vector<SensorInfo> infos_;
-  Raw samples_;
-  std::vector<int> pids_;
-  Nanos cpu_time_ = 0;
-  std::atomic<std::int64_t> hottest_ = 0;
-  std::atomic<int> engine_ = 0;
-  std::atomic<bool> look_again_ = false;
-  std::jthread thread_;
+  std::shared_ptr<Work> work_;  // shared with the thread, which outlives this object if it hangs
+  std::thread thread_;
 };
 
 }  // namespace tokdyno

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <atomic>
+#include <future>
 #include <memory>
+#include <mutex>
+#include <thread>
 
 #include "base/system.hpp"
 #include "record/hardware.hpp"
@@ -11,9 +15,19 @@ struct GpuProcess {
   int pid = 0;
   Count bytes;
   bool graphics = false;  // it draws, whatever else it does
+
+  // A Vulkan engine is listed as graphics too, but holds more than this.
+  static constexpr std::int64_t kLargestDesktopProcess = kGiB;
+  [[nodiscard]] bool is_desktop() const { return graphics && bytes < kLargestDesktopProcess; }
 };
 
-// A GPU or a CPU package. A reading that the device cannot give is null.
+// How much of the time a process kept a GPU at work.
+struct GpuWork {
+  int pid = 0;
+  double share = 0;
+};
+
+// A GPU or a CPU package. A reading that the device cannot give is null. Use it through ask_sensor().
 class Sensor {
  public:
   virtual ~Sensor() = default;
@@ -28,17 +42,58 @@ class Sensor {
   virtual SensorSample read(bool thorough) = 0;
   // Null where they cannot be listed. A source may leave out all but `wanted`, unless that is empty.
   virtual std::optional<std::vector<GpuProcess>> processes(const std::vector<int>& /*wanted*/) { return std::nullopt; }
+  // Since that wall time. Null where the device does not say.
+  virtual std::optional<std::vector<GpuWork>> work_since(Nanos /*wall*/) { return std::nullopt; }
   virtual MaybeText pcie() { return std::nullopt; }
+  virtual Figure power_limit_w() { return std::nullopt; }
+
+  std::mutex in_use;               // held for each call
+  std::atomic<bool> hung = false;  // a call was given up, and has not returned
 };
 
+inline constexpr Nanos kSensorPatience = 2 * kSecond;
+
+// Runs `work` on a thread of its own, and gives up on it after `patience`. A driver's call can hang for good, so
+// `work` must own all that it uses.
+template <class Work>
+std::optional<std::invoke_result_t<Work>> unless_it_hangs(Work work, Nanos patience) {
+  std::packaged_task<std::invoke_result_t<Work>()> task(std::move(work));
+  auto result = task.get_future();
+  std::thread worker(std::move(task));
+  if (result.wait_for(std::chrono::nanoseconds(patience)) != std::future_status::ready) {
+    worker.detach();
+    return std::nullopt;
+  }
+  worker.join();
+  return result.get();
+}
+
+// The result of `question(sensor)`; null where the sensor hangs.
+template <class Question>
+std::optional<std::invoke_result_t<Question, Sensor&>> ask_sensor(const std::shared_ptr<Sensor>& sensor,
+                                                                  Question question) {
+  if (sensor->hung) return std::nullopt;
+  const auto ask = [sensor, question] {
+    const std::lock_guard lock(sensor->in_use);
+    auto answer = question(*sensor);
+    sensor->hung = false;
+    return answer;
+  };
+  auto answer = unless_it_hangs(ask, kSensorPatience);
+  if (!answer) sensor->hung = true;
+  return answer;
+}
+
 struct Sensors {
-  std::vector<std::unique_ptr<Sensor>> all;  // GPUs first
+  std::vector<std::shared_ptr<Sensor>> all;  // GPUs first
   Strings missing;                           // what cannot be read here, and how to get it
 
   [[nodiscard]] bool has_gpu() const { return !all.empty() && all.front()->gpu; }
 };
 
 Sensors find_sensors();
+// Reads each GPU's power limit again, since it may have been set after the sensors were found.
+void refresh_power_limits(Sensors& sensors);
 
 // One for each source.
 void find_nvidia_gpus(Sensors& found);

@@ -2,6 +2,7 @@
 
 #include "analysis/ab.hpp"
 #include "analysis/checks.hpp"
+#include "analysis/disturbance.hpp"
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
@@ -64,7 +65,7 @@ class Duel {
     // Each order once in every two blocks, by the toss of a coin.
     first_ = ++blocks_ % 2 == 1 ? std::size_t{random_hex(1) < "8"} : 1 - first_;
     for (const std::size_t side : {first_, 1 - first_, 1 - first_, first_}) {
-      if (now() > deadline_) return false;
+      if (now() > deadline_ || !outer_.run.changes.empty()) return false;
       take_turn(side, true);
     }
     const auto ratio = ab_ratio_so_far(outer_.raw, options_.stop_by);
@@ -116,9 +117,13 @@ class Duel {
                      .sampling = sampling}),
           {.row = timed ? kAbRows.at(side) : std::string(kWarmUp), .label = fmt::format("prompt {}", number)});
       if (timed && !request.ok()) failure = explain_failure(request);
+      if (timed && is_disturbed(request.machine) && !std::exchange(culprit_named_, true))
+        talk.repeats.name_culprit(request.machine);
     }
+    turn.look_for_changes();
     const Run record = turn.release();
     if (first) sides_[side] = run_to_json(record);
+    note_changes(record, side);
     for (Request& request : turn.raw.requests) {
       request.round = static_cast<int>(order_.size());
       request.sent_ns += turn.origin() - outer_.origin();
@@ -126,6 +131,16 @@ class Duel {
     }
     order_ += kAbRows.at(side);
     if (!failure.empty()) fail("{}", failure);
+  }
+
+  // Each turn meets its server anew, so each is set against its side's first.
+  void note_changes(const Run& turn, std::size_t side) {
+    const auto first = decode<Run>(sides_[side]);
+    Strings changes = turn.changes;
+    if (turn.server.model != first.server.model || turn.server.digest != first.server.digest)
+      changes.emplace_back("the server changed its model");
+    if (turn.engine_build != first.engine_build) changes.emplace_back("the engine's build changed");
+    for (const std::string& change : changes) outer_.note_change(change);
   }
 
   Guard& guard_;
@@ -137,6 +152,7 @@ class Duel {
   std::string order_;
   std::size_t blocks_ = 0;
   std::size_t first_ = 0;
+  bool culprit_named_ = false;
 };
 
 }  // namespace

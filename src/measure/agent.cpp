@@ -46,9 +46,16 @@ int play_turns(Conversation& talk, Raw& raw, Ask ask, int turns, std::size_t tur
   for (int turn = 1; turn <= turns; ++turn) {
     if (turn > 1 && context && history + turn_tokens * 5 / 4 + 2 * ask.max_tokens > *context) return turn - 1;
     ask.messages.push_back(tool_output(turn == 1 ? turn_bytes * kOpeningTurns : turn_bytes, turn));
+    bool tried = false;
+    const auto make_turn = [&] {
+      // A second try must find only the earlier turns in the cache.
+      Message& first_unseen = turn == 1 ? ask.messages.front() : ask.messages.back();
+      if (std::exchange(tried, true)) first_unseen.content.insert(0, unique_opening());
+      return ask;
+    };
     // A server that drops old messages to make room counts too little more than last time.
-    const Request& request =
-        talk.send(ask, {.row = fmt::format("turn{}", turn), .least_prompt_tokens = history + turn_tokens * 3 / 4});
+    const Request& request = talk.measure(
+        make_turn, {.row = fmt::format("turn{}", turn), .least_prompt_tokens = history + turn_tokens * 3 / 4});
     if (turn > 1 && request.http_status / 100 == 4 && contains(lower(request.error), "context")) {
       raw.requests.pop_back();
       return turn - 1;

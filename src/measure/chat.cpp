@@ -36,10 +36,15 @@ ChatPlan plan_chat(const Options& options, const ChatOptions& chat) {
 void ask_all(Conversation& talk, const ChatPlan& plan, std::string_view row, int round, const std::string& phase) {
   talk.pace.begin_phase(phase, std::ssize(plan.prompts));
   for (const Prompt& prompt : plan.prompts) {
-    talk.send(talk.cold({.messages = prompt.messages,
-                         .max_tokens = plan.max_tokens,
-                         .sampling = row == "greedy" ? kGreedy : kDefaultSampling}),
-              {.row = std::string(row), .label = prompt.kind, .round = round});
+    const Ask ask{.messages = prompt.messages,
+                  .max_tokens = plan.max_tokens,
+                  .sampling = row == "greedy" ? kGreedy : kDefaultSampling};
+    const Request about{.row = std::string(row), .label = prompt.kind, .round = round};
+    if (row == kWarmUp) {
+      talk.send(talk.cold(ask), about);
+    } else {
+      talk.measure([&] { return talk.cold(ask); }, about);
+    }
   }
 }
 

@@ -40,7 +40,8 @@ bool is_slow_failure(const Request& request) {
          (request.fault == Fault::unreachable && request.total_ns > kSecond);
 }
 
-Conversation::Conversation(Recording& recording, Engine& engine) : recording_(recording), engine_(engine) {}
+Conversation::Conversation(Recording& recording, Engine& engine)
+    : repeats(recording), recording_(recording), engine_(engine) {}
 
 Ask Conversation::completed(Ask ask) const {
   ask.thinking = thinking;
@@ -69,6 +70,8 @@ void Conversation::begin(Loop& loop, const Ask& ask, Request about, Nanos settle
   auto recorder = std::make_shared<StreamRecorder>(
       std::move(about), engine_.dialect(), recording_.origin(), call.silence,
       [this, then = std::move(done)](Request&& request, Answer&& answer) {
+        // A proxy may answer the first request itself, while the model loads.
+        if (request.ok() && request.label != "wake") recording_.note_answering_model(answer.model);
         then(recording_.raw.requests.emplace_back(std::move(request)), std::move(answer));
       });
   start_call(loop, std::move(call), recorder);
@@ -79,8 +82,30 @@ void Conversation::start(Loop& loop, const Ask& ask, Request about, std::functio
 }
 
 Request& Conversation::send(const Ask& ask, Request about) {
-  if (about.row != kWarmUp && about.row != kCacheProbe) about.expected_prompt_tokens = count_prompt(ask);
+  Request& request = exchange(ask, std::move(about));
+  pace.note(request);
+  return request;
+}
+
+Request& Conversation::measure(const std::function<Ask()>& make_ask, const Request& about) {
+  while (true) {
+    Request& request = exchange(make_ask(), about);
+    if (!request.ok() || !repeats.wanted(request.machine)) {
+      pace.note(request);
+      return request;
+    }
+    request.sent_again = true;
+  }
+}
+
+Request& Conversation::exchange(const Ask& ask, Request about) {
+  if (about.row != kWarmUp && about.row != kCacheProbe) {
+    about.expected_prompt_tokens = count_prompt(ask);
+    recording_.end_warm_up();
+  }
   about.before = activity_;
+  Witness* witness = recording_.witness();
+  if (witness != nullptr) witness->begin();
   Loop loop;
   begin(loop, ask, std::move(about), kSettle,
         [&](Request& /*request*/, Answer&& answer) { last_answer = std::move(answer); });
@@ -88,8 +113,8 @@ Request& Conversation::send(const Ask& ask, Request about) {
   loop.run();
 
   Request& request = recording_.raw.requests.back();
+  if (witness != nullptr) request.machine = witness->end();
   keep_private(ask, request, last_answer);
-  pace.note(request);
   judge_failure(request);
   request.after = read_counters();
   return request;

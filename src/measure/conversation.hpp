@@ -2,7 +2,7 @@
 
 #include "engine/stream.hpp"
 #include "measure/pace.hpp"
-#include "measure/recording.hpp"
+#include "measure/repeats.hpp"
 
 namespace tokdyno {
 
@@ -12,6 +12,7 @@ class Conversation {
   Conversation(Recording& recording, Engine& engine);
 
   Pace pace;
+  Repeats repeats;
   Thinking thinking = Thinking::off;
   bool prompts_are_private = false;
   Answer last_answer;
@@ -30,6 +31,9 @@ class Conversation {
   // Sends one request and waits for it, reading the server's counters before and after. `about` gives its row,
   // label and round.
   Request& send(const Ask& ask, Request about);
+  // As send(), but a disturbed request is set aside and sent again. `make_ask` is called for each try, since a second
+  // try must not find the first one's prompt in the cache.
+  Request& measure(const std::function<Ask()>& make_ask, const Request& about);
   // Starts one of many on `loop`. `done` runs once the request is filed.
   void start(Loop& loop, const Ask& ask, Request about, std::function<void(Request&, Answer&&)> done);
 
@@ -41,6 +45,7 @@ class Conversation {
  private:
   [[nodiscard]] Ask completed(Ask ask) const;
   void begin(Loop& loop, const Ask& ask, Request about, Nanos settle, std::function<void(Request&, Answer&&)> done);
+  Request& exchange(const Ask& ask, Request about);
   void judge_failure(const Request& request);
   bool drop_refused_field(const Request& request, const Ask& ask);
 

@@ -69,10 +69,8 @@ class Trials {
       talk_.pace.begin_phase(fmt::format("Trial {} of {}", trial + 1, options_.runs), 3);
       // Either way the server has just read the prompt, so the next request repeats it.
       if (!try_cold(trial)) talk_.send(ask_, {.row = std::string(kWarmUp), .label = "prime"});
-      time_one(ask_, kSamePrompt, trial);
-      Ask fresh = ask_;
-      fresh.messages.front().content.insert(0, unique_opening());
-      time_one(fresh, kNewPrompt, trial);
+      time_one(kSamePrompt, trial);
+      time_one(kNewPrompt, trial);
     }
     if (options_.unload_after) unload(engine_, recording_.options().timeout);
   }
@@ -85,16 +83,28 @@ class Trials {
       settings["cold_skipped"] = obstacle;
       return false;
     }
-    const bool ok = time_one(ask_, kColdModel, trial);
+    const bool ok = time_one(kColdModel, trial);
     recording_.look_for_engine();
     return ok;
   }
 
-  bool time_one(const Ask& ask, std::string_view condition, int trial) {
+  // Rests first, so that the idle memory can be read.
+  Ask prepare(std::string_view condition) {
     wait_for(kIdleWindow);
     talk_.read_counters();
     if (condition == kColdModel) recording_.look_for_engine();
-    const Request& request = talk_.send(ask, {.row = std::string(condition), .round = trial});
+    Ask ask = ask_;
+    if (condition == kNewPrompt) ask.messages.front().content.insert(0, unique_opening());
+    return ask;
+  }
+
+  bool time_one(std::string_view condition, int trial) {
+    const Request about{.row = std::string(condition), .round = trial};
+    // A second try would find the model loaded.
+    const bool cold = condition == kColdModel;
+    const Request& request =
+        cold ? talk_.send(prepare(condition), about) : talk_.measure([&] { return prepare(condition); }, about);
+    if (cold) talk_.repeats.name_culprit(request.machine);
     if (options_.on_request) options_.on_request(request, engine_.info.model);
     return request.ok();
   }

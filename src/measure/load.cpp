@@ -124,9 +124,14 @@ bool play_level(Recording& recording, Conversation& talk, const LevelPlan& plan,
   LoadLevel& level = recording.raw.levels.emplace_back(LoadLevel{.name = plan.name, .problem = file_shortage(plan)});
   if (level.problem) return true;
   level.problem = "It was interrupted.";
+  recording.end_warm_up();
+  Witness* witness = recording.witness();
+  if (witness != nullptr) witness->begin();
   const Nanos cpu_before = thread_cpu_time();
   LevelPlayer(recording, talk, plan, next_ask).play();
   level.client_cpu_ns = thread_cpu_time() - cpu_before;
+  if (witness != nullptr) level.machine = witness->end();
+  talk.repeats.name_culprit(level.machine);
   level.problem.reset();
   try {
     if (!recording.raw.requests.back().ok()) recording.require_engine_alive();

@@ -4,27 +4,17 @@
 #include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "engine/server_change.hpp"
 #include "formats/gguf.hpp"
-#include "host/processes.hpp"
+#include "host/build_files.hpp"
 #include "host/snapshot.hpp"
 #include "record/redact.hpp"
 
 namespace tokdyno {
 namespace {
 
-// Builds of one version that differ in back end, image or scripts differ in speed too.
-MaybeText build_of(const Run& run) {
-  Strings parts{run.server.engine};
-  if (run.server.version) parts.push_back(*run.server.version);
-  if (const auto& launch = run.launch) {
-    if (launch->backend) parts.push_back(*launch->backend);
-    if (launch->image_digest)
-      parts.push_back("image " + replace_all(*launch->image_digest, "sha256:", "").substr(0, 12));
-    if (launch->scripts_commit) parts.push_back("scripts " + launch->scripts_commit->substr(0, 9));
-    if (launch->scripts_patch_sha256) parts.push_back("patched " + launch->scripts_patch_sha256->substr(0, 9));
-  }
-  return parts.size() > 1 ? MaybeText(join(parts, " ")) : std::nullopt;
-}
+// A laptop's firmware moves watts between its CPU and its GPU all the time.
+bool has_a_moving_power_limit(const Gpu& gpu) { return contains(gpu.model, "Laptop") || contains(gpu.model, "Max-Q"); }
 
 }  // namespace
 
@@ -39,6 +29,7 @@ void Recording::begin(bool local) {
   run.started = dated.started;
   run.server.local = local;
   if (!local) return;
+  refresh_power_limits(guard_.sensors());
   run.hardware = take_snapshot(guard_.sensors(), guard_.user.label);
   run.machine = machine_hash(*run.hardware);
   if (samples_sensors) sampler_.emplace(guard_.sensors(), origin_);
@@ -48,18 +39,38 @@ void Recording::host(LaunchPlan& plan) {
   const Config& config = *target_.config;
   note_scripts(config, plan.record);
   guard_.clear_the_way(config, plan);
+  require_files_unchanged();
   plan.record.files = target_.lock.files;
   plan.record.command = plan.command.words;
   run.launch = plan.record;
-  run.config_hash = target_.lock.hash;
+  if (target_.lock.covers_model) {
+    run.config_hash = target_.lock.hash;
+  } else if (!quiet) {
+    say(
+        fmt::format("tokdyno cannot reach the weights that the container of {} loads, so this run will not pool with "
+                    "others. List them under 'files' in the config.",
+                    config.name));
+  }
   run.server.engine = config.engine;
   run.server.model = Path(config.model).filename();
   if (config.model.ends_with(".gguf") && is_file(config.model))
     run.server.quantisation = read_gguf_header(config.model).quantisation;
   begin(true);
-  plan.command.on_start = [this](int pid) {
-    if (sampler_) sampler_->follow_engine(pid);
-  };
+  plan.command.on_start = [this](int pid) { follow_engine(pid); };
+}
+
+void Recording::require_files_unchanged() const {
+  const Strings changed = changed_files(target_.lock);
+  if (changed.empty()) return;
+  fail("{} changed after the config {} was read, so its hash is out of date. Run the command again.",
+       join(changed, " and "), target_.config->name);
+}
+
+void Recording::follow_engine(int pid) {
+  engine_root_ = {pid, engine_ ? engine_->model_marker : ""};
+  if (sampler_) sampler_->follow_engine(engine_root_);
+  if (witness_) return witness_->follow_engine(engine_root_);
+  witness_.emplace(guard_.sensors(), engine_root_);
 }
 
 void Recording::launch(Endpoint& endpoint) {
@@ -99,7 +110,7 @@ Engine& Recording::serve(const std::string& model) {
   choose_model(*engine_, asked.empty() ? plan_.model : asked);
   if (target_.config && !asked.empty()) keep_apart_from_config(plan_.model);
   if (!target_.config) begin(engine_->info.local);
-  if (sampler_ && listener.engine_pid) sampler_->follow_engine(*listener.engine_pid);
+  if (engine_->info.local && listener.engine_pid) follow_engine(*listener.engine_pid);
   return *engine_;
 }
 
@@ -118,10 +129,53 @@ void Recording::keep_apart_from_config(const std::string& configured) {
 void Recording::refresh_server() {
   engine_->describe();
   look_for_engine();
+  // Without a version a run never pools, so its files need not be told apart.
+  if (engine_->info.version) note_build_files();
 }
 
 void Recording::look_for_engine() {
-  if (sampler_) sampler_->look_again();
+  if (engine_root_.pid != 0) follow_engine(engine_root_.pid);
+}
+
+void Recording::end_warm_up() {
+  if (!std::exchange(warmed_up_, true) && sampler_) sampler_->sample_now();
+}
+
+void Recording::note_build_files() {
+  if (!run.launch || std::exchange(build_noted_, true)) return;
+  hash_build_files(engine_processes(engine_root_), run.launch->build_files);
+}
+
+void Recording::note_change(const std::string& change) {
+  if (std::ranges::count(run.changes, change) == 0) run.changes.push_back(change);
+}
+
+bool Recording::note_answering_model(const std::string& name) {
+  const std::lock_guard lock(answering_mutex_);
+  if (answering_model_.empty()) answering_model_ = name;
+  if (name.empty() || name == answering_model_) return true;
+  note_change("the server changed its model");
+  return false;
+}
+
+void Recording::look_for_changes() {
+  // After Ctrl-C there is no time to hash a file again, and the run is no result in any case.
+  if (interrupted()) return;
+  for (const std::string& name : changed_files(target_.lock)) note_change(fmt::format("the file {} changed", name));
+  if (const MaybeText change = engine_ ? find_server_change(*engine_) : std::nullopt) {
+    note_change(*change);
+    server_changed_ = true;
+  }
+  if (!run.hardware || run.sensors.empty()) return;
+  refresh_power_limits(guard_.sensors());
+  for (std::size_t i = 0; i < run.hardware->gpus.size(); ++i) {
+    const Gpu& before = run.hardware->gpus[i];
+    const Figure after = guard_.sensors().all[i]->gpu->power_limit_w;
+    if (!before.power_limit_w || after == before.power_limit_w) continue;
+    if (run.sensors[i].holds_engine == false || has_a_moving_power_limit(before)) continue;
+    note_change(fmt::format("the power limit of {} went from {:.0f} W to {:.0f} W", before.model, *before.power_limit_w,
+                            *after));
+  }
 }
 
 void Recording::require_engine_alive() {
@@ -141,6 +195,7 @@ void Recording::revive_engine() {
   say(fmt::format("In mid-run, {} Starting it again.", *death));
   process_.reset();
   try {
+    require_files_unchanged();
     process_.emplace(plan_, engine_->endpoint(), private_file("engine.log"));
     Launch again;
     if (plan_.prepare) plan_.prepare(engine_->endpoint(), again);
@@ -163,7 +218,7 @@ void Recording::identify(Run& record, Raw& data) const {
   Strings secrets = target_.config ? target_.config->secrets : Strings();
   secrets.push_back(options().key);
   Redactor(std::move(secrets), {engine_ ? engine_->endpoint().url.host : ""}).clean(record, data);
-  record.engine_build = build_of(record);
+  record.engine_build = describe_build(record);
 }
 
 Run Recording::release() {
@@ -185,6 +240,7 @@ void Recording::conclude() {
     if (engine_ && engine_->info.behind && sensor.holds_engine == false) sensor.holds_engine.reset();
   }
   run.duration_s = to_seconds(now() - origin_);
+  look_for_changes();
   seal_protocol(run);
   identify(run, raw);
   process_.reset();

@@ -2,6 +2,7 @@
 
 #include "engine/engine_process.hpp"
 #include "host/sampler.hpp"
+#include "host/witness.hpp"
 #include "measure/guard.hpp"
 
 namespace tokdyno {
@@ -42,6 +43,21 @@ class Recording {
   // As finish() does, but without storing the run.
   void conclude();
 
+  // Null where the engine's processes cannot be seen from here.
+  Witness* witness() { return witness_ ? &*witness_ : nullptr; }
+  // Call it before each timed piece of work. The first time, it reads the counters that part it from the warm-up.
+  void end_warm_up();
+  // Hashes the program and the libraries that the engine has loaded by now. It does nothing the second time.
+  void note_build_files();
+  // Takes the model's name as an answer gave it. False, and the run is invalid, if an earlier answer gave another.
+  // Any thread may call it.
+  bool note_answering_model(const std::string& name);
+  // Adds to Run::changes: the config's files, the power limits and the server's model must be as they were.
+  void look_for_changes();
+  void note_change(const std::string& change);
+  // Whether the server was one of them.
+  [[nodiscard]] bool server_changed() const { return server_changed_; }
+
   // Asks the server again, since some say more once the model is loaded.
   void refresh_server();
   // Its processes change when it loads a model.
@@ -61,6 +77,8 @@ class Recording {
   void launch(Endpoint& endpoint);
   void keep_apart_from_config(const std::string& configured);
   void begin(bool local);
+  void follow_engine(int pid);
+  void require_files_unchanged() const;
   void identify(Run& record, Raw& data) const;
 
   Guard& guard_;
@@ -68,7 +86,14 @@ class Recording {
   Draft draft_;
   Nanos origin_ = 0;
   LaunchPlan plan_;
+  EngineRoot engine_root_;
+  bool warmed_up_ = false;
+  bool build_noted_ = false;
+  bool server_changed_ = false;
+  std::mutex answering_mutex_;
+  std::string answering_model_;
   std::optional<Sampler> sampler_;
+  std::optional<Witness> witness_;
   std::optional<EngineProcess> process_;
   std::unique_ptr<Engine> engine_;
 };

@@ -43,7 +43,8 @@ Outcome rig_by_ollama(Recording& recording, const RigTest& test) {
     talk.probe_cache(ask);
     talk.pace.plan(test.repeat, test.generate);
     talk.pace.begin_phase("A prompt of 500 words", test.repeat);
-    for (int round = 0; round < test.repeat; ++round) talk.send(talk.cold(ask), {.row = "rig", .round = round});
+    for (int round = 0; round < test.repeat; ++round)
+      talk.measure([&] { return talk.cold(ask); }, {.row = "rig", .round = round});
   });
 }
 

@@ -86,12 +86,15 @@ class LadderClimber {
           generation ? test_name(0, settings_.generated_tokens, depth) : test_name(settings_.prompt_tokens, 0, depth);
       talk_.pace.begin_phase(row, settings_.repeat);
       wait_for(from_seconds(settings_.pause_s));
+      const auto make_test = [&] {
+        return generation ? ask(*bytes, "", settings_.generated_tokens)
+                          : prompt_test(*bytes, reusable >= depth / 2 ? reusable : 0);
+      };
       for (int round = 0; round < settings_.repeat; ++round) {
-        talk_.send(generation ? ask(*bytes, "", settings_.generated_tokens)
-                              : prompt_test(*bytes, reusable >= depth / 2 ? reusable : 0),
-                   {.row = row,
-                    .round = round,
-                    .least_prompt_tokens = (depth + (generation ? 0 : settings_.prompt_tokens / 2)) * 19 / 20});
+        talk_.measure(make_test,
+                      {.row = row,
+                       .round = round,
+                       .least_prompt_tokens = (depth + (generation ? 0 : settings_.prompt_tokens / 2)) * 19 / 20});
       }
     }
     return true;

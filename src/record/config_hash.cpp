@@ -5,6 +5,7 @@
 #include "base/hash.hpp"
 #include "formats/gguf.hpp"
 #include "net/url.hpp"
+#include "record/mounts.hpp"
 #include "record/redact.hpp"
 
 namespace tokdyno {
@@ -86,13 +87,42 @@ class Canon {
   }
 
  private:
-  std::string digest(const Path& file) { return lock.files[file.filename()] = file_sha256(file); }
+  std::string digest(const Path& file) {
+    HashedFile& hashed = lock.hashed[file.lexically_normal()];
+    hashed.stamp = file_stamp(file);
+    hashed.sha256 = file_sha256(file);
+    lock.files[file.filename()] = hashed.sha256;
+    return hashed.sha256;
+  }
 
   const Config& config_;
   std::optional<Pattern> port_;
 };
 
+// A file that the config has named already adds no line, so such a config keeps the hash that it always had.
+void add_mounted_files(const Config& config, Canon& canon) {
+  const MountedFiles mounted = find_mounted_files(config);
+  for (const Path& path : mounted.paths) {
+    const auto covers = [&](const auto& known) {
+      std::error_code absent;
+      return fs::equivalent(known.first, path, absent) || fs::equivalent(known.first.parent_path(), path, absent);
+    };
+    if (!is_output(path) && std::ranges::none_of(canon.lock.hashed, covers))
+      canon.line("mounted", encode(canon.model(path)));
+  }
+  canon.lock.covers_model = mounted.hold_the_model || config.source.values.contains("files");
+}
+
 }  // namespace
+
+Strings changed_files(const ConfigLock& lock) {
+  Strings names;
+  for (const auto& [file, hashed] : lock.hashed) {
+    if (file_stamp(file) != hashed.stamp && (!is_file(file) || file_sha256(file) != hashed.sha256))
+      names.push_back(file.filename());
+  }
+  return names;
+}
 
 ConfigLock lock_config(const Config& config) {
   Canon canon(config);
@@ -115,6 +145,7 @@ ConfigLock lock_config(const Config& config) {
     canon.line("command", canon.words(std::span(config.command).subspan(1)));
   }
   for (const std::string& file : config.files) canon.line("file", encode(canon.model(file)));
+  add_mounted_files(config, canon);
   if (config.gpus) canon.line("gpus", encode(config.gpus));
   canon.lock.hash = short_hash(canon.lock.canonical);
   return canon.lock;

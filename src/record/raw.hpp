@@ -12,11 +12,17 @@ namespace tokdyno {
 
 using Count = std::optional<std::int64_t>;
 
+// The rules by which figures and checks are derived. A record keeps the method that it was made with, so a later
+// tokdyno derives the same from it. Method 2 added the witnesses: the machine, the server's clock and the answer's
+// text.
+inline constexpr int kMethod = 2;
+
 // What the server said of one request.
 struct ServerCounts {
   Count prompt_tokens;  // cached ones included
   Count cached_tokens;
   Count completion_tokens;
+  Count reasoning_tokens;  // a part of completion_tokens, which may never have been streamed
   Count first_chunk_tokens;
   Count prompt_ns;  // for the uncached tokens
   Count decode_ns;  // from the first token to the last
@@ -25,8 +31,8 @@ struct ServerCounts {
   Count accepted_drafts;
 };
 BOOST_DESCRIBE_STRUCT(ServerCounts, (),
-                      (prompt_tokens, cached_tokens, completion_tokens, first_chunk_tokens, prompt_ns, decode_ns,
-                       load_ns, total_ns, accepted_drafts))
+                      (prompt_tokens, cached_tokens, completion_tokens, reasoning_tokens, first_chunk_tokens, prompt_ns,
+                       decode_ns, load_ns, total_ns, accepted_drafts))
 
 // The server's own counters, read while we had no request in flight.
 struct Activity {
@@ -55,6 +61,23 @@ struct Reads {
 BOOST_DESCRIBE_STRUCT(Reads, (),
                       (kernel_stamps, shared, shared_late, first_chunk_doubt_ns, last_chunk_doubt_ns, longest_lag_ns))
 
+// What could have slowed a local engine during one piece of work. CPU times are sums over threads or cores.
+struct Contention {
+  Nanos watched_ns = 0;
+  std::int64_t cores = 0;  // on which the engine may run
+  Count engine_cpu_ns;
+  Count engine_wait_ns;  // its threads were ready to run, and had no core
+  Count others_cpu_ns;   // of other processes, on the engine's cores
+  Count stolen_ns;       // a virtual machine's host ran something else
+  Count major_faults;    // the engine had to wait for a page from the disk
+  Count reclaimed_pages;
+  Count others_memory_percent;  // of the RAM; read only after a major fault
+  Count others_gpu_ns;          // how long other processes worked on the engine's GPUs
+};
+BOOST_DESCRIBE_STRUCT(Contention, (),
+                      (watched_ns, cores, engine_cpu_ns, engine_wait_ns, others_cpu_ns, stolen_ns, major_faults,
+                       reclaimed_pages, others_memory_percent, others_gpu_ns))
+
 BOOST_DEFINE_ENUM_CLASS(Fault, none, unreachable, no_descriptors, rejected, server_error, silent, cut, endless,
                         malformed, empty)
 
@@ -62,6 +85,8 @@ struct Request {
   std::string row;    // the row of `results` that it feeds, or its untimed purpose
   std::string label;  // the kind of prompt, or its part in the row
   int round = 0;
+  int method = 1;
+  bool sent_again = false;  // it was disturbed, and a later request stands in its place
   std::int64_t max_tokens = 0;
   std::int64_t prompt_bytes = 0;
   std::int64_t least_prompt_tokens = 0;  // no tokenizer makes fewer of this text
@@ -77,6 +102,8 @@ struct Request {
   Nanos total_ns = 0;
 
   std::int64_t answer_characters = 0;
+  Count least_answer_tokens;  // the bounds that the streamed text, thinking too, sets on its own count
+  Count most_answer_tokens;
   std::string finish_reason;
   int http_status = 0;
   Fault fault = Fault::none;
@@ -87,14 +114,16 @@ struct Request {
   std::string sample;  // of degenerate text, where the prompt was ours
   std::optional<Activity> before;
   std::optional<Activity> after;
+  std::optional<Contention> machine;
 
   [[nodiscard]] bool ok() const { return fault == Fault::none; }
 };
 BOOST_DESCRIBE_STRUCT(Request, (),
-                      (row, label, round, max_tokens, prompt_bytes, least_prompt_tokens, expected_prompt_tokens,
-                       planned_ns, sent_ns, chunk_ns, chunk_characters, first_thinking_ns, first_answer_ns, total_ns,
-                       answer_characters, finish_reason, http_status, fault, error, server, reads, degenerate, sample,
-                       before, after))
+                      (row, label, round, method, sent_again, max_tokens, prompt_bytes, least_prompt_tokens,
+                       expected_prompt_tokens, planned_ns, sent_ns, chunk_ns, chunk_characters, first_thinking_ns,
+                       first_answer_ns, total_ns, answer_characters, least_answer_tokens, most_answer_tokens,
+                       finish_reason, http_status, fault, error, server, reads, degenerate, sample, before, after,
+                       machine))
 
 // Requests that feed no row.
 inline constexpr std::string_view kWarmUp = "warm-up";
@@ -107,8 +136,11 @@ struct BenchTest {
   std::int64_t depth = 0;
   std::vector<Nanos> samples_ns;  // how long each repetition took
   std::vector<Nanos> starts_ns;
+  std::optional<Contention> machine;
+  bool sent_again = false;  // as for a request
 };
-BOOST_DESCRIBE_STRUCT(BenchTest, (), (prompt_tokens, generated_tokens, depth, samples_ns, starts_ns))
+BOOST_DESCRIBE_STRUCT(BenchTest, (),
+                      (prompt_tokens, generated_tokens, depth, samples_ns, starts_ns, machine, sent_again))
 
 inline constexpr Nanos kSampleInterval = 100 * kMillisecond;
 
@@ -151,8 +183,9 @@ struct LoadLevel {
   std::string name;
   std::optional<std::string> problem;  // why it did not run to its end
   Count client_cpu_ns;
+  std::optional<Contention> machine;
 };
-BOOST_DESCRIBE_STRUCT(LoadLevel, (), (name, problem, client_cpu_ns))
+BOOST_DESCRIBE_STRUCT(LoadLevel, (), (name, problem, client_cpu_ns, machine))
 
 // One request of a task, as the meter saw it.
 struct MeteredStep {

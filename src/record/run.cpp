@@ -1,9 +1,21 @@
 #include "record/run.hpp"
 
 #include "base/hash.hpp"
+#include "base/pattern.hpp"
 #include "base/system.hpp"
 
 namespace tokdyno {
+namespace {
+
+// By content alone, so that a renamed copy is the same build.
+std::string hash_of_build_files(const Launch& launch) {
+  Strings digests;
+  for (const auto& [name, digest] : launch.build_files) digests.push_back(digest);
+  std::ranges::sort(digests);
+  return sha256(join(digests, " ")).substr(0, 8);
+}
+
+}  // namespace
 
 json::value run_to_json(const Run& run) { return encode(run); }
 
@@ -11,7 +23,9 @@ Run run_from_json(const json::value& source) {
   const auto format = integer_at(source, "format");
   if (!format) refuse("it is not a run record");
   if (*format > kRunFormat) refuse("it has format {}, from a newer tokdyno. Upgrade to read it", *format);
-  return decode<Run>(source);
+  Run run{.method = 1};  // the first release did not write its method
+  decode_into(source, run, "the run");
+  return run;
 }
 
 std::string format_started(Nanos wall) {
@@ -33,6 +47,29 @@ void seal_protocol(Run& run) {
 const Check* first_failure(const Run& run) {
   const auto failed = std::ranges::find(run.checks, Verdict::fail, &Check::result);
   return failed != run.checks.end() ? &*failed : nullptr;
+}
+
+MaybeText describe_build(const Run& run) {
+  Strings parts{run.server.engine};
+  if (run.server.version) parts.push_back(*run.server.version);
+  if (run.launch && run.launch->backend) parts.push_back(*run.launch->backend);
+  if (const auto& launch = run.launch) {
+    if (!launch->build_files.empty() && run.server.version) parts.push_back("#" + hash_of_build_files(*launch));
+    if (launch->image_digest)
+      parts.push_back("image " + replace_all(*launch->image_digest, "sha256:", "").substr(0, 12));
+    if (launch->scripts_commit) parts.push_back("scripts " + launch->scripts_commit->substr(0, 9));
+    if (launch->scripts_patch_sha256) parts.push_back("patched " + launch->scripts_patch_sha256->substr(0, 9));
+  }
+  return parts.size() > 1 ? MaybeText(join(parts, " ")) : std::nullopt;
+}
+
+MaybeText build_version(const Run& run) {
+  static const Pattern files_hash(" #[0-9a-f]{8}");
+  return run.engine_build ? MaybeText(files_hash.replace(*run.engine_build, "")) : std::nullopt;
+}
+
+bool same_build(const Run& a, const Run& b) {
+  return a.engine_build == b.engine_build || a.engine_build == build_version(b) || b.engine_build == build_version(a);
 }
 
 MaybeText pool_key(const Run& run) {

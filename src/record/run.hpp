@@ -54,7 +54,8 @@ struct Launch {
   std::map<std::string, std::string> env;
   json::object request_fields;  // for an engine that takes its model and settings with each request
   Strings cleared_env;
-  std::map<std::string, std::string> files;  // name -> SHA-256
+  std::map<std::string, std::string> files;        // name -> SHA-256
+  std::map<std::string, std::string> build_files;  // the program and its own libraries, likewise
   MaybeText backend;
   MaybeText image_digest;
   MaybeText scripts_commit;
@@ -69,9 +70,9 @@ struct Launch {
   Strings start_warnings;
 };
 BOOST_DESCRIBE_STRUCT(Launch, (),
-                      (config, settings, args, command, env, request_fields, cleared_env, files, backend, image_digest,
-                       scripts_commit, scripts_patch_sha256, load_s, gpu_asked, cpu_only_build, kept_on_cpu, read_back,
-                       mismatches, untranslated, start_warnings))
+                      (config, settings, args, command, env, request_fields, cleared_env, files, build_files, backend,
+                       image_digest, scripts_commit, scripts_patch_sha256, load_s, gpu_asked, cpu_only_build,
+                       kept_on_cpu, read_back, mismatches, untranslated, start_warnings))
 
 // Over the timed windows, for the GPUs in use.
 struct Telemetry {
@@ -97,6 +98,7 @@ BOOST_DESCRIBE_STRUCT(Telemetry, (),
 
 struct Run {
   int format = kRunFormat;
+  int method = kMethod;
   std::string id;
   std::string kind;
   Status status = Status::invalid;
@@ -117,6 +119,7 @@ struct Run {
   MaybeText batch;                             // shared by the runs of one `tokdyno run`
   MaybeText interrupted_by;
   MaybeText abandoned_for;  // a fault that ended the run early
+  Strings changes;          // what was no longer at the end as it had been at the launch
   json::object settings;    // the protocol's
   ServerInfo server;
   std::optional<Launch> launch;
@@ -125,9 +128,9 @@ struct Run {
   std::optional<Telemetry> telemetry;
 };
 BOOST_DESCRIBE_STRUCT(Run, (),
-                      (format, id, kind, status, throttled, started, duration_s, tool_version, protocol, departures,
-                       config_hash, engine_build, machine, tags, checks, results, findings, unknown, batch,
-                       interrupted_by, abandoned_for, settings, server, launch, hardware, sensors, telemetry))
+                      (format, method, id, kind, status, throttled, started, duration_s, tool_version, protocol,
+                       departures, config_hash, engine_build, machine, tags, checks, results, findings, unknown, batch,
+                       interrupted_by, abandoned_for, changes, settings, server, launch, hardware, sensors, telemetry))
 
 json::value run_to_json(const Run& run);
 Run run_from_json(const json::value& source);
@@ -139,6 +142,12 @@ std::string format_started(Nanos wall);
 void seal_protocol(Run& run);
 // Null where no check failed.
 const Check* first_failure(const Run& run);
+// "llama.cpp b9222 CUDA #1a2b3c4d": the version, the back end, a hash of Launch::build_files, and any image or scripts.
+MaybeText describe_build(const Run& run);
+// The engine build less that hash, which is all that a run of method 1 knows of its build.
+MaybeText build_version(const Run& run);
+// A run without that hash is taken for any build of its version.
+bool same_build(const Run& a, const Run& b);
 // Runs pool only where this is equal. A run against a URL has none.
 MaybeText pool_key(const Run& run);
 // The settings, variables and further arguments that the engine was launched with.

@@ -88,6 +88,7 @@ std::string verdict_facts(const Run& run) {
   if (run.status == Status::valid && integer_at(run.settings, "warmup_rounds") > 0) facts.emplace_back("warmed");
   if (passed(run, "cold_cache") && run.kind != "depth" && run.kind != "latency") facts.emplace_back("no cache hits");
   if (passed(run, "sole_client")) facts.emplace_back("no other client");
+  if (passed(run, "quiet_machine")) facts.emplace_back("quiet machine");
   if (run.throttled == false) facts.emplace_back("not throttled");
   return join(facts, ", ");
 }

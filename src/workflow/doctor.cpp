@@ -13,7 +13,7 @@ namespace {
 void watch_sensors(Sensors& sensors, double seconds, Diagnosis& diagnosis) {
   show_progress(fmt::format("Watching the sensors for {}", format_duration(seconds)));
   // The first readings of a driver that was asleep are stale.
-  for (const auto& sensor : sensors.all) sensor->read(true);
+  for (const auto& sensor : sensors.all) ask_sensor(sensor, [](Sensor& asked) { return asked.read(true); });
   if (!sensors.all.empty()) wait_for(500 * kMillisecond);
   const Nanos origin = now();
   Sampler sampler(sensors, origin);
@@ -30,7 +30,13 @@ void watch_sensors(Sensors& sensors, double seconds, Diagnosis& diagnosis) {
 
   for (std::size_t i = 0; i < infos.size(); ++i) {
     Traces::Trace trace{&infos[i], {}};
-    for (std::size_t at = i; at < raw.sensors.size(); at += infos.size()) trace.samples.push_back(&raw.sensors[at]);
+    for (const SensorSample& sample : raw.sensors) {
+      if (std::cmp_equal(sample.sensor, i)) trace.samples.push_back(&sample);
+    }
+    if (trace.samples.empty()) {
+      diagnosis.missing.push_back(infos[i].name + ": its driver did not answer.");
+      continue;
+    }
     diagnosis.sensors.push_back({infos[i], *trace.samples.back(), energy_of({trace}, watch)});
   }
 }

@@ -1,6 +1,6 @@
 #include "workflow/search.hpp"
 #include <algorithm>
-#include "analysis/request.hpp"
+#include "analysis/disturbance.hpp"
 #include "base/console.hpp"
 #include "base/interrupt.hpp"
 #include "formats/rows.hpp"
@@ -20,6 +20,10 @@ constexpr double kShareForSearch = 0.7;
 constexpr std::size_t kOpening = 6;  // bytes of an answer
 
 struct OutOfTime {};
+// No fault of the settings, so the trial is not kept.
+struct MachineBusy {
+  std::string cause;
+};
 
 struct SavedTrial {
   TuneTrial trial;
@@ -182,10 +186,11 @@ class Search {
     talk.wake({});
     Values& speeds = saved.speeds;
     for (std::size_t number = 0; number < kPromptsInATrial && trial.outcome == TrialOutcome::measured; ++number) {
-      const Request& request = talk.send(talk.cold({.messages = numbered_prompt(number, options_.prompt_tokens),
-                                                    .max_tokens = guard_.options.max_tokens.value_or(kTrialTokens),
-                                                    .sampling = Sampling{.plain = true}}),
-                                         {.row = "default"});
+      const Ask ask{.messages = numbered_prompt(number, options_.prompt_tokens),
+                    .max_tokens = guard_.options.max_tokens.value_or(kTrialTokens),
+                    .sampling = Sampling{.plain = true}};
+      const Request& request = talk.measure([&] { return talk.cold(ask); }, {.row = "default"});
+      if (is_disturbed(request.machine)) throw MachineBusy{describe_disturbance(lost_time(*request.machine))};
       saved.answers.push_back(talk.last_answer.thinking + talk.last_answer.text);
       saved.degenerate |= request.degenerate;
       if (const Figure speed = speed_of(request)) speeds.push_back(*speed);
@@ -232,6 +237,9 @@ void search_settings(Guard& guard, const Config& config, const std::vector<Dimen
     options.grid ? search.grid(space) : search.climb(space);
   } catch (const OutOfTime&) {
     found.out_of_time = true;
+  } catch (const MachineBusy& busy) {
+    throw Abandoned(fmt::format(
+        "The machine was busy, and that slowed the engine: {}. The same command goes on from here.", busy.cause));
   }
 }
 

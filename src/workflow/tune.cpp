@@ -106,7 +106,9 @@ Outcome tune(Guard& guard, const Path& file, TuneOptions options) {
         run.server.model = Path(config.model).filename();
         if (search.example) run.server = search.example->server;
       });
-  if (outcome.run.status != Status::interrupted && !search.out_of_time && !outcome.unsaved) fs::remove(journal);
+  if (outcome.run.status != Status::interrupted && !outcome.run.abandoned_for && !search.out_of_time &&
+      !outcome.unsaved)
+    fs::remove(journal);
   return outcome;
 }
 

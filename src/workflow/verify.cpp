@@ -15,9 +15,8 @@ void compare_values(const std::string& field, const json::value& stored, const j
     // A later tokdyno may derive more than this run stored. What is stored must all be accounted for.
     for (const auto& [key, value] : stored.get_object()) {
       const json::value* twin = fresh.get_object().if_contains(key);
-      if (key != "detail")
-        compare_values(fmt::format("{}.{}", field, std::string_view(key)), value, twin != nullptr ? *twin : nullptr,
-                       result);
+      compare_values(fmt::format("{}.{}", field, std::string_view(key)), value, twin != nullptr ? *twin : nullptr,
+                     result);
     }
   } else if (stored.is_array() && fresh.is_array()) {
     for (std::size_t i = 0; i < std::max(stored.get_array().size(), fresh.get_array().size()); ++i) {
@@ -36,6 +35,24 @@ void compare_values(const std::string& field, const json::value& stored, const j
   }
 }
 
+// So that one check more or less is one difference, and does not shift all the rest.
+json::object checks_by_name(const json::value& run) {
+  json::object verdicts;
+  for (const json::value& check : list_at(run, "checks")) verdicts[text_at(check, "name")] = at(check, "result");
+  return verdicts;
+}
+
+void compare_checks(const json::value& stored, const json::value& fresh, Verification& result) {
+  const json::object stored_checks = checks_by_name(stored);
+  const json::object fresh_checks = checks_by_name(fresh);
+  json::object all = stored_checks;
+  merge(all, fresh_checks);
+  for (const auto& check : all) {
+    const std::string_view name = check.key();
+    compare_values(fmt::format("checks[{}].result", name), at(stored_checks, name), at(fresh_checks, name), result);
+  }
+}
+
 }  // namespace
 
 Verification verify_run(const std::string& name, const FileLoader& files) {
@@ -45,9 +62,10 @@ Verification verify_run(const std::string& name, const FileLoader& files) {
     Run run = run_from_json(stored);
     derive(run, read_raw(files));
     const json::value fresh = run_to_json(run);
-    for (const char* field : {"status", "throttled", "tags", "results", "findings", "checks", "telemetry"}) {
+    for (const char* field : {"status", "throttled", "tags", "results", "findings", "telemetry"}) {
       compare_values(field, at(stored, field), at(fresh, field), result);
     }
+    compare_checks(stored, fresh, result);
     if (run.hardware) compare_values("machine", at(stored, "machine"), encode(machine_hash(*run.hardware)), result);
     result.ok = result.differences.empty();
   } catch (const BadInput& error) {

@@ -96,6 +96,8 @@ class Bench:
             "TOKDYNO_PORTS": str(free_port()),
             "TOKDYNO_LOCK_DIR": str(folder),
             "TOKDYNO_SYSFS": str(self.sysfs),
+            # Nothing shows other processes, however busy this machine is. test_witnesses.py looks at the real one.
+            "TOKDYNO_PROCFS": str(folder / "proc"),
             # No GPU, whatever this machine has.
             "LD_LIBRARY_PATH": str(BUILD / "fake_nvml/new"),
             "FAKE_NVML": str(folder / "nvml"),

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <string>
+#include <thread>
 
 #include "host/nvml_api.hpp"
 
@@ -25,6 +26,7 @@ std::ifstream file_of(Device device, const char* name) {
 template <class T>
 int reading(Device device, const char* name, T* value) {
   if (file_of(device, "lost")) return kLost;
+  while (file_of(device, "hung")) std::this_thread::sleep_for(std::chrono::milliseconds(20));
   return file_of(device, name) >> *value ? 0 : kUnsupported;
 }
 
@@ -103,6 +105,13 @@ int nvmlDeviceGetFieldValues(Device device, int count, nvml::Field* fields) {
 }
 int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count, nvml::Process* list) {
   return processes(device, "compute", count, list);
+}
+// Lines of: pid percent.
+int nvmlDeviceGetProcessUtilization(Device device, nvml::ProcessWork* list, unsigned* count, std::uint64_t /*since*/) {
+  std::ifstream file = file_of(device, "work");
+  if (!file) return kUnsupported;
+  for (*count = 0; file >> list[*count].pid >> list[*count].busy_percent;) ++*count;
+  return *count > 0 ? 0 : nvml::kNotFound;
 }
 int nvmlDeviceGetGraphicsRunningProcesses_v3(Device device, unsigned* count, nvml::Process* list) {
   return processes(device, "graphics", count, list);

@@ -47,6 +47,49 @@ TEST(Energy, AWindowDeepInALongRunGetsItsOwnShare) {
   EXPECT_EQ(energy.method, "counter");
 }
 
+TEST(Energy, PowerThatTheCardCannotDrawIsNull) {
+  const auto power_of = [](const std::function<SensorSample(std::int64_t)>& make) {
+    Raw raw;
+    add_samples(raw, 0, make);
+    const tokdyno::Run run{.hardware = Hardware{.gpus = {{.power_limit_w = 250}}}, .sensors = {kCard}};
+    return Traces(run, raw, {kTenSeconds}).efficiency({kTenSeconds}, 1000).power_w;
+  };
+  const auto jumping = [](std::int64_t tick) { return tick * 20'000'000 + (tick > 50 ? 2'000'000'000'000 : 0); };
+  EXPECT_EQ(power_of([&](std::int64_t tick) { return SensorSample{.energy_uj = jumping(tick)}; }), std::nullopt);
+  EXPECT_NEAR(
+      *power_of([&](std::int64_t tick) { return SensorSample{.power_mw = 200'000, .energy_uj = jumping(tick)}; }), 200,
+      1e-6);
+  EXPECT_EQ(power_of([](std::int64_t) { return SensorSample{.power_mw = 900'000}; }), std::nullopt);
+  EXPECT_EQ(
+      power_of([](std::int64_t tick) { return SensorSample{.power_mw = tick > 60 ? 0 : 200'000, .busy_percent = 95}; }),
+      std::nullopt);
+}
+
+TEST(Telemetry, AGapHidesThrottlingAndPeakMemoryAndTheWarmUpDoesNotCount) {
+  const auto run_with = [](const std::function<SensorSample(std::int64_t)>& make) {
+    Request request = Feed().tokens(100, 100, 64).finish(6500, 64, "length");
+    request.sent_ns = 3500 * kMillisecond;
+    Raw raw{.requests = {request}};
+    add_samples(raw, 0, make);
+    SensorInfo card = kCard;
+    card.throttle_mask = 0xE8;
+    return derived(raw, {.kind = "chat", .hardware = Hardware{.gpus = {Gpu()}}, .sensors = {card}});
+  };
+  const tokdyno::Run gap = run_with([](std::int64_t tick) {
+    return tick > 50 && tick < 80 ? SensorSample() : SensorSample{.memory_bytes = kGiB, .throttle_bits = 0};
+  });
+  EXPECT_EQ(gap.throttled, std::nullopt);
+  EXPECT_EQ(gap.telemetry->peak_vram_bytes, std::nullopt);
+  // The counter is read each second, and rose between the readings at 3 s and 4 s: before the request at 3.5 s.
+  const tokdyno::Run warmed = run_with([](std::int64_t tick) {
+    return SensorSample{.memory_bytes = kGiB,
+                        .throttle_bits = tick == 32 ? 0x20 : 0,
+                        .slowdown_ns = tick % 10 == 0 ? Count(tick > 32 ? 9000 : 0) : std::nullopt};
+  });
+  EXPECT_EQ(warmed.throttled, false);
+  EXPECT_EQ(warmed.telemetry->peak_vram_bytes, kGiB);
+}
+
 TEST(Energy, AFrozenCounterGivesWayToPower) {
   for (const std::int64_t freezes_at : {0, 50}) {
     Raw raw;
