@@ -1,11 +1,16 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(tokdyno VERSION 0.1.0 DESCRIPTION "A benchmark lab for local LLMs" LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "tokdyno needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Name a newer one in CXX.")
+endif()
 
 option(TOKDYNO_TESTS "Build the tests and benchmarks" OFF)
 option(TOKDYNO_STATIC "Link everything but glibc in, so that the binary can be copied to another machine" ON)
 set(TOKDYNO_SANITIZE "" CACHE STRING "Value of -fsanitize=")
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

@@ -24,14 +24,19 @@ need_build_packages() {
   if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
     boost=(libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev)
   fi
-  need_packages g++ cmake ninja-build ccache libssl-dev libcli11-dev libfmt-dev libtomlplusplus-dev libgtest-dev \
+  need_packages ninja-build ccache libssl-dev libcli11-dev libfmt-dev libtomlplusplus-dev libgtest-dev \
     libgmock-dev librapidcheck-dev libkainjow-mustache-dev libsqlite3-dev "${boost[@]}"
-  command -v npm >/dev/null || need_packages npm ca-certificates
+  local program
+  for program in c++ cmake npm; do
+    command -v "$program" >/dev/null && continue
+    echo "There is no $program. Install GCC 16, CMake 4.4 and Node.js 26: see docs/install.md." >&2
+    exit 2
+  done
 }
 
 need_python_tools() {
   if ! cmp -s scripts/requirements.txt "$cache/python/installed"; then
-    need_packages python3-venv ca-certificates
+    need_packages ca-certificates
     python3 -m venv --clear "$cache/python"
     "$cache/python/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt >&2
     cp scripts/requirements.txt "$cache/python/installed"
@@ -67,7 +72,6 @@ need_ollama() { need_engine 'ollama * cpu*' ollama; }
 need_random_model() {
   random_model=$cache/models/tiny.gguf
   [[ -e $random_model ]] && return
-  need_packages python3
   mkdir -p "$cache/models"
   python3 scripts/make_tiny_gguf.py "$random_model.part" >/dev/null
   mv "$random_model.part" "$random_model"

@@ -8,7 +8,7 @@
 namespace tokdyno {
 namespace {
 
-constexpr const char* kUv = "uv==0.14.0";
+constexpr const char* kUv = "uv==0.14.1";
 
 const Path& adapters_folder() {
   static const Path folder = [] {

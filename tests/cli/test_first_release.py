@@ -29,7 +29,7 @@ def test_every_run_opens_and_verifies_also_in_a_bundle_and_on_the_site(bench, ru
     assert "Skipped" not in bench.run("site", "--out", "www").stderr
     folders = [path.parent for path in (bench.folder / "www").rglob("run.json")]
     withheld = tomllib.loads((bench.lab / "tokdyno.toml").read_text())["withhold"]
-    published = [run for run in runs if run["id"] not in withheld]
+    published = [run for run in runs if run["id"].split("-")[-1] not in withheld]
     assert len(folders) == len(published) == len(runs) - 1
     bench.run("verify", *folders)
     exported = bench.json("export")
