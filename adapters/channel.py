@@ -34,6 +34,12 @@ def receive() -> Json:
     return message
 
 
+def hang_up() -> None:
+    """For a forked process that will run the model's code, and so must have no way to speak for the adapter."""
+    _reader.close()
+    _writer.close()
+
+
 def model_text_runs() -> None:
     """From here on, a crash may be the model's doing."""
     send({"exposed": True})
@@ -59,6 +65,10 @@ def serve(*handlers: Callable[[Json], Any]) -> None:
         status = os.waitpid(child, 0)[1]
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child, signal.SIGKILL)
+        # This is the sandbox's first process, so what the job left behind becomes its own.
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0] != 0:
+                pass
         if status != 0:
             sys.exit(f"the job ended with wait status {status}")
         send({"ready": True})

@@ -3,10 +3,13 @@
 import hashlib
 import json
 import os
+import sys
 from typing import Any
 
 import httpx
 from channel import Json, do_without, model_text_runs, receive, send, serve
+from confine import confine
+from guarded_eval import guarded_eval
 
 os.environ |= {"BFCL_PROJECT_ROOT": "/tmp", "OPENAI_API_KEY": "none"}
 do_without("anthropic", "boto3", "cohere", "datamodel_code_generator", "google", "mistralai", "qwen_agent", "writerai")
@@ -79,4 +82,8 @@ def grade(job: Json) -> Json:
     return {"passed": bool(verdict["valid"])}
 
 
+for name, module in list(sys.modules.items()):
+    if name.startswith("bfcl_eval."):
+        vars(module)["eval"] = guarded_eval
+confine()
 serve(cases, solve, grade)

@@ -3,11 +3,12 @@
 import dataclasses
 import importlib
 import os
-import signal
 import sys
 from typing import Any
 
 from channel import Json, do_without, model_text_runs, serve
+from confine import confine
+from program_runner import ProgramRunner
 
 TEST_SECONDS = 6
 TIME_LIMIT = -3  # the grader's code
@@ -22,6 +23,7 @@ def part(name: str) -> Any:
 
 Problem = part("benchmarks.code_generation").CodeGenerationProblem
 STYLE = part("lm_styles").LMStyle.OpenAIChat
+GRADER = part("evaluation.testing_util")
 
 
 def problem_of(row: Json) -> Any:
@@ -36,14 +38,14 @@ def prompts(job: Json) -> list[Any]:
 def grade(job: Json) -> Json:
     problem = problem_of(job["row"])
     sample = problem.get_evaluation_sample()
-    evaluate = part("evaluation.compute_code_generation_metrics").evaluate_generations_by_problem
     code = part("utils.extraction_utils").extract_code(job["answer"], STYLE)
     model_text_runs()
-    # Just past the grader's own deadline, since a program that takes every process can hang the grader itself.
-    signal.alarm((TEST_SECONDS + 1) * len(problem.public_test_cases + problem.private_test_cases) + 8)
-    (tests,), _ = evaluate(([code], sample, False, TEST_SECONDS))
+    tests, _ = GRADER.run_test(sample, test=code, timeout=TEST_SECONDS)
     # A failed test is False or negative.
     return {"passed": bool(tests) and all(test > 0 for test in tests), "timed_out": TIME_LIMIT in tests, "code": code}
 
 
+sys.set_int_max_str_digits(50000)  # as the authors' own entry point does
+confine()
+ProgramRunner(GRADER)
 serve(prompts, grade)

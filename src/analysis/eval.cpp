@@ -147,6 +147,14 @@ void check_attempts(Run& run, const Raw& raw) {
       },
       "the server cut an answer short of its allowance, which counts as unfinished. Check its own limit on answers.");
   warn(
+      "graded_as_text", [](const TaskRecord& task) { return task.note == kEqualOnlyAsNumbers; },
+      "the reply had the answer's value but not its spelling, such as 2.5 for 2.50, and is scored as wrong. If those "
+      "answers are numbers, give their tasks the grader 'number'.");
+  warn(
+      "slow_expression", [](const TaskRecord& task) { return task.note == kSearchGivenUp; },
+      "the regular expression had found no match when its search was given up, and the reply is scored as wrong. "
+      "One without look-arounds and back-references always finishes.");
+  warn(
       "environment", [](const TaskRecord& task) { return task.ending == Ending::unfit; },
       "the task's reference solution fails on this machine, so the task is left out of the score.");
 }

@@ -5,6 +5,10 @@
 
 namespace tokdyno {
 
+// Notes of a task that is scored as wrong, and may not be. Each gives the run a warning.
+inline constexpr std::string_view kEqualOnlyAsNumbers = "equal as a number, but not as a text";
+inline constexpr std::string_view kSearchGivenUp = "the regular expression took too long";
+
 // What one benchmark of a run was asked to do.
 struct BenchmarkPlan {
   std::string name;

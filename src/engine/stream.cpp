@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "engine/endpoint.hpp"
+#include "engine/thinking_marks.hpp"
 
 namespace tokdyno {
 namespace {
@@ -29,6 +30,14 @@ Fault fault_of(NetFault fault) {
     default:
       return Fault::cut;
   }
+}
+
+// Whether the server, and not the model or the token limit, ended the answer.
+bool is_a_failure(const std::string& finish_reason) {
+  constexpr std::array kWords{"abort", "cancel", "disconnect", "error", "fail", "insufficient", "interrupt", "load",
+                              "preempt", "shutdown", "timeout"};
+  const std::string reason = lower(finish_reason);
+  return std::ranges::any_of(kWords, [&](const char* word) { return reason.contains(word); });
 }
 
 }  // namespace
@@ -155,22 +164,19 @@ void StreamRecorder::judge_end() {
     set_fault(Fault::malformed, "the server answered with something other than a stream: " + error_message(opening_));
   } else if (reason.empty()) {
     set_fault(Fault::cut, "the stream ended without a finish reason");
-  } else if (reason == "abort" || reason == "error") {
+  } else if (is_a_failure(reason)) {
     set_fault(Fault::server_error, "the server ended the answer with the reason '" + reason + "'");
   } else if (request_.chunk_ns.empty()) {
     set_fault(Fault::empty, "the answer was empty");
   }
 }
 
-// Without a reasoning parser, thinking comes as content between tags. A template may supply the opening one.
+// Without a reasoning parser, thinking comes as content between marks. A template may supply the opening one.
 void StreamRecorder::separate_inline_thinking() {
-  constexpr std::string_view kOpen = "<think>";
-  constexpr std::string_view kClose = "</think>";
   const std::string& text = answer_.text;
-  const auto close = text.find(kClose);
-  const bool opened = trim(text).starts_with(kOpen);
-  const bool only_closed = close != std::string::npos && text.find(kOpen) > close;
-  if (request_.first_thinking_ns || (!opened && !only_closed)) return;
+  const auto found = find_inline_thinking(text);
+  // Beside a reasoning parser, a lone closing mark is a part of the answer.
+  if (!found || (request_.first_thinking_ns && found->start == 0)) return;
 
   const auto time_of_byte = [&](std::size_t from, std::size_t limit) -> Count {
     const auto start = text.find_first_not_of(" \n\r\t", from);
@@ -180,13 +186,12 @@ void StreamRecorder::separate_inline_thinking() {
     while (chunk + 1 < request_.chunk_ns.size() && (before -= request_.chunk_characters[chunk]) >= 0) ++chunk;
     return request_.chunk_ns[chunk];
   };
-  const std::size_t end = close == std::string::npos ? text.size() : close + kClose.size();
-  const bool thought =
-      time_of_byte(opened ? text.find(kOpen) + kOpen.size() : 0, std::min(close, text.size())).has_value();
-  if (thought) request_.first_thinking_ns = request_.chunk_ns.front();
-  request_.first_answer_ns = time_of_byte(end, text.size());
-  answer_.thinking = text.substr(0, end);
-  answer_.text = std::string(trim(std::string_view(text).substr(end)));
+  if (!request_.first_thinking_ns) {
+    if (time_of_byte(found->start, found->end)) request_.first_thinking_ns = request_.chunk_ns.front();
+    request_.first_answer_ns = time_of_byte(found->answer_start, text.size());
+  }
+  answer_.thinking += text.substr(0, found->answer_start);
+  answer_.text = std::string(trim(std::string_view(text).substr(found->answer_start)));
 }
 
 void StreamRecorder::on_end(NetFault fault, const std::string& message) {

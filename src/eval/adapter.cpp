@@ -22,7 +22,7 @@ struct Job {
     std::size_t asked = 0;
     for (Nanos deadline = now() + limit; now() < deadline;) {
       const auto heard = worker.receive(100 * kMillisecond);
-      if (!heard && read_memory_use(process_tree(worker.pid())).heap_bytes > kSandboxMemory)
+      if (!heard && private_and_shared_memory(process_tree(worker.pid())) > kSandboxMemory)
         throw WorkerLost("used more than " + format_bytes(kSandboxMemory));
       if (!heard) continue;
       const json::value message = try_parse_json(*heard).value_or(nullptr);

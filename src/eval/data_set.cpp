@@ -70,6 +70,16 @@ void read_rows(const Path& file, const RowUser& use) {
   if (rows == 0) refuse("{} holds no task", file.string());
 }
 
+bool has_semicolons(const Path& file) {
+  if (is_parquet(file)) return false;
+  const std::string text = read_utf8(file, kLargestDataFile);
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string line = lower(take_line(rest));
+    if (line.contains("answer")) return !line.contains(':') && line.contains(';');
+  }
+  return false;
+}
+
 void read_data_set(const DataSet& set, const EvalOptions& options, BenchmarkPlan& plan, const RowUser& use) {
   const auto own = options.data.find(set.benchmark);
   const Path file = own != options.data.end() ? Path(own->second) : download_data_set(set);

@@ -19,6 +19,8 @@ struct DataSet {
 void read_data_set(const DataSet& set, const EvalOptions& options, BenchmarkPlan& plan, const RowUser& use);
 // JSON lines, a JSON list, CSV or Parquet.
 void read_rows(const Path& file, const RowUser& use);
+// Whether it is a CSV file as spreadsheets save it in countries with decimal commas.
+bool has_semicolons(const Path& file);
 
 // The row's text or number under the first of these names that it has, in any case. Refuses a row with none.
 std::string field_of(const json::value& row, std::initializer_list<std::string_view> names);

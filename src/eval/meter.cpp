@@ -142,6 +142,8 @@ std::optional<Answer> Meter::ask(Messages messages, json::object tools) {
     throw TaskFault(Ending::engine_fault, explain_failure(request));
   if (whole && request.max_tokens > 0 && !(request.server.prompt_tokens && request.server.completion_tokens))
     throw TaskFault(Ending::engine_fault, "the server did not count the tokens, so they cannot be charged");
+  if (whole && request.max_tokens > 0 && request.server.completion_tokens == 0)
+    throw TaskFault(Ending::engine_fault, "the server generated no token, not even the one that ends an answer");
   ledger_.charge(steps_.emplace_back(
       MeteredStep{.prompt_tokens = request.server.prompt_tokens.value_or(known_prompt_tokens(request)),
                   .cached_tokens = request.server.cached_tokens,

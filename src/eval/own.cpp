@@ -1,101 +1,83 @@
 #include <algorithm>
-#include <cmath>
+#include <set>
 
-#include "analysis/answers.hpp"
-#include "base/pattern.hpp"
+#include "analysis/written_numbers.hpp"
 #include "eval/data_set.hpp"
+#include "eval/own_graders.hpp"
 #include "measure/prompts.hpp"
 
 namespace tokdyno {
 namespace {
 
-std::string folded(std::string_view text) {
-  const auto words = words_of(text);
-  return lower(join(Strings(words.begin(), words.end()), " "));
+// Read here. The fields of the prompt are read by prompt_from().
+constexpr std::array kTaskFields{"id", "group", "answer", "grader"};
+
+// A JSON number is as it is meant, so only a text can be ambiguous, or prove anything of the others.
+MaybeText answer_written_as_text(const json::value& row) {
+  return at(row, "answer").is_number() ? std::nullopt : optional_field(row, {"answer"});
 }
 
-// Not so "3.10" or "007", which are more likely a version and a code.
-bool is_plain_number(std::string_view text) {
-  static const Pattern plain(R"(\A-?(0|[1-9]\d{0,14})(\.\d*[1-9])?\z)");
-  return plain.find(text).has_value();
-}
-
-struct OwnGrader {
-  const char* name;
-  // Whether the reply gives the wanted answer. Refuses a wanted answer that it could never match.
-  bool (*passes)(const std::string& wanted, std::string_view reply);
-};
-
-constexpr std::array kOwnGraders{
-    OwnGrader{"exact",
-              [](const std::string& wanted, std::string_view reply) {
-                return folded(stated_answer(reply)) == folded(stated_answer(wanted));
-              }},
-    OwnGrader{"contains", [](const std::string& wanted,
-                             std::string_view reply) { return contains(folded(reply), folded(wanted)); }},
-    OwnGrader{"number",
-              [](const std::string& wanted, std::string_view reply) {
-                const Figure number = to_number(wanted);
-                if (!number || std::abs(*number) > 9e15)
-                  refuse("the answer must be a plain number of at most 15 digits, such as 1234.5");
-                return stated_number(reply) == number;
-              }},
-    OwnGrader{"boxed",
-              [](const std::string& wanted, std::string_view reply) {
-                const auto boxed = last_boxed(reply);
-                return to_integer(wanted)
-                           ? boxed_integer(reply) == to_integer(wanted)
-                           : boxed && replace_all(std::string(*boxed), " ", "") == replace_all(wanted, " ", "");
-              }},
-    OwnGrader{"choice",
-              [](const std::string& wanted, std::string_view reply) {
-                const auto letter = last_choice("Answer: " + wanted);
-                if (wanted.size() != 1 || !letter) refuse("the answer must be one letter");
-                return last_choice(reply) == letter;
-              }},
-    OwnGrader{"regex",
-              [](const std::string& wanted, std::string_view reply) {
-                try {
-                  return Pattern(wanted).find(reply).has_value();
-                } catch (const std::runtime_error& error) {
-                  refuse("the regular expression does not work: {}", excerpt(error.what()));
-                }
-              }},
-};
-
-const OwnGrader& own_grader(std::string_view name) {
-  Strings names;
-  for (const OwnGrader& grader : kOwnGraders) {
-    if (lower(name) == names.emplace_back(grader.name)) return grader;
-  }
-  refuse("unknown grader '{}'.{} There are: {}.", excerpt(name), suggestion(name, names), join(names, ", "));
+// The decimal mark that the file's answers prove: '.', ',', or 0 for neither or both.
+char decimal_mark_in(const Path& file) {
+  std::set<char> proven;
+  read_rows(file, [&](const json::value& row) {
+    const std::string grader = lower(optional_field(row, {"grader"}).value_or("number"));
+    if (grader == "number") proven.insert(proven_decimal_mark(answer_written_as_text(row).value_or("")));
+  });
+  proven.erase(0);
+  return proven.size() == 1 ? *proven.begin() : char{0};
 }
 
 class OwnBenchmark final : public Benchmark {
  public:
-  explicit OwnBenchmark(const Path& file) {
+  explicit OwnBenchmark(const Path& file) : decimal_mark_(decimal_mark_in(file)), semicolons_(has_semicolons(file)) {
     plan = {.grader = "tokdyno: as each task says", .departures = {"own benchmark"}};
+    std::set<std::string> unused;
     read_rows(file, [&](const json::value& row) {
-      const std::string wanted = field_of(row, {"answer"});
-      const std::string grader = optional_field(row, {"grader"}).value_or(is_plain_number(wanted) ? "number" : "exact");
-      own_grader(grader).passes(wanted, "");
-      const MaybeText prompt = optional_field(row, {"prompt", "question", "problem"});
-      EvalTask task{.key = json::object{{"grader", grader}, {"answer", wanted}}};
+      const AnswerKey key = key_of(row);
+      grade_reply(key, "");
+      EvalTask task{.key = json::object{{"grader", key.grader}, {"answer", key.answer}}};
+      if (key.decimal_mark == ',') task.key.get_object()["decimal_mark"] = ",";
       task.id = excerpt(optional_field(row, {"id"}).value_or(std::to_string(tasks.size() + 1)));
       task.group = excerpt(optional_field(row, {"group"}).value_or(""), 40);
-      task.messages = prompt_from(prompt ? encode(*prompt) : row).messages;
+      task.messages = prompt_from(row, unused).messages;
+      // A cell's text counts without the space around it.
+      if (const MaybeText prompt = optional_field(row, {"prompt", "question", "problem"})) task.messages.back().content = *prompt;
       tasks.push_back(std::move(task));
     });
+    std::erase_if(unused, [](const std::string& name) { return std::ranges::contains(kTaskFields, lower(name)); });
+    warn_of_unused_fields(file, unused);
   }
 
   Grade grade(const EvalTask& task, const json::value& answer) override {
-    try {
-      return {own_grader(text_at(task.key, "grader"))
-                  .passes(std::string(text_at(task.key, "answer")), text_at(answer, ""))};
-    } catch (const BadInput& error) {
-      throw TaskFault(Ending::harness_fault, error.what());
-    }
+    const AnswerKey key{std::string(text_at(task.key, "grader")), std::string(text_at(task.key, "answer")),
+                        text_at(task.key, "decimal_mark") == "," ? ',' : '.'};
+    return grade_reply(key, text_at(answer, ""));
   }
+
+ private:
+  [[nodiscard]] AnswerKey key_of(const json::value& row) const {
+    AnswerKey key{.answer = field_of(row, {"answer"})};
+    const bool is_text = answer_written_as_text(row).has_value();
+    const bool is_fraction = at(row, "answer").is_double();
+    key.grader = optional_field(row, {"grader"}).value_or(is_fraction ? "number" : default_grader(key.answer));
+    if (!is_text || (lower(key.grader) != "number" && lower(key.grader) != "boxed")) return key;
+
+    const Figure with_point = cell_number(key.answer, '.');
+    const Figure with_comma = cell_number(key.answer, ',');
+    if (decimal_mark_ == ',') key.decimal_mark = ',';
+    // Dollars and pounds are written in the English way, and so is a point in a file without semicolons.
+    const bool is_english = key.answer.contains('$') || key.answer.contains("£") || (!semicolons_ && !key.answer.contains(','));
+    if (with_point != with_comma && decimal_mark_ == 0 && !is_english) {
+      refuse("the answer {} may mean {} or {}, and no other answer shows which. Write it without a mark between "
+             "thousands, or with more decimals, or give the task the grader 'exact'.",
+             key.answer, with_point.value_or(0), with_comma.value_or(0));
+    }
+    return key;
+  }
+
+  char decimal_mark_;
+  bool semicolons_;
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ Command sandboxed(const Command& command, const std::vector<Path>& readable) {
   append(words, {"--unshare-all",
                  "--unshare-user",
                  "--disable-userns",
+                 "--as-pid-1",  // else bubblewrap's own first process would hold our socket, in the program's reach
                  "--cap-drop",
                  "ALL",
                  "--hostname",

@@ -139,6 +139,15 @@ bool is_listening(int pid) {
   return std::ranges::any_of(process_tree(pid), [&](int member) { return holds_any(member, sockets); });
 }
 
+std::int64_t private_and_shared_memory(const std::vector<int>& pids) {
+  std::int64_t bytes = 0;
+  for (const int pid : pids) {
+    const std::string status = read_if_present(fmt::format("/proc/{}/status", pid)).value_or("");
+    for (const char* kind : {"RssAnon:", "RssShmem:", "VmSwap:"}) bytes += kib_field(status, kind).value_or(0);
+  }
+  return bytes;
+}
+
 MemorySample read_memory_use(const std::vector<int>& pids) {
   MemorySample sample{.at_ns = now(),
                       .page_cache_bytes = kib_field(read_if_present("/proc/meminfo").value_or(""), "Cached:")};

@@ -38,5 +38,7 @@ bool is_listening(int pid);
 Strings stat_fields(int pid);
 
 MemorySample read_memory_use(const std::vector<int>& pids);
+// All the bytes that they hold in RAM or swap, but for mapped files.
+std::int64_t private_and_shared_memory(const std::vector<int>& pids);
 
 }  // namespace tokdyno

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/console.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "embedded.hpp"
@@ -13,11 +14,29 @@ namespace {
 constexpr std::size_t kMostPrompts = 10'000;
 constexpr std::size_t kMostKinds = 16;
 
+bool is_blank(const json::value& value) { return value.is_null() || (value.is_string() && trim(value.get_string()).empty()); }
+
+// Removes the first field that has one of the names, in any case, and returns its text.
+std::string take_text(json::object& fields, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    const auto* field = std::ranges::find_if(
+        fields, [&](const auto& candidate) { return lower(candidate.key()) == name && !is_blank(candidate.value()); });
+    if (field == fields.end()) continue;
+    if (field->value().is_structured()) refuse("'{}' must be a text or a number", name);
+    std::string text = plain_text(field->value());
+    fields.erase(field);
+    return text;
+  }
+  return "";
+}
+
 Prompts from_json(std::string_view text, const std::string& source) {
   Prompts prompts;
+  std::set<std::string> unused;
   for_each_json_row(text, source, [&](const json::value& item) {
-    if (prompts.size() <= kMostPrompts) prompts.push_back(prompt_from(item));
+    if (prompts.size() <= kMostPrompts) prompts.push_back(prompt_from(item, unused));
   });
+  warn_of_unused_fields(source, unused);
   return prompts;
 }
 
@@ -43,17 +62,37 @@ Prompts from_plain_text(std::string_view text) {
 
 }  // namespace
 
-Prompt prompt_from(const json::value& item) {
-  Prompt prompt{.kind = excerpt(text_at(item, "kind"), 40)};
-  for (const char* key : {"", "prompt", "text", "content", "question"}) {
-    if (prompt.messages.empty() && at(item, key).is_string())
-      prompt.messages = {{"user", std::string(text_at(item, key))}};
-  }
-  for (const json::value& message : list_at(item, item.is_array() ? "" : "messages"))
+Prompt prompt_from(const json::value& item, std::set<std::string>& unused) {
+  json::object rest = object_at(item, "");
+  const std::string system = take_text(rest, {"system", "system_prompt"});
+  const std::string question =
+      item.is_string() ? plain_text(item) : take_text(rest, {"prompt", "question", "problem", "text", "content"});
+  const std::string kind = take_text(rest, {"kind"});
+  Prompt prompt{.kind = excerpt(kind, 40)};
+  if (!system.empty()) prompt.messages.push_back({"system", system});
+  for (const json::value& message : list_at(item, item.is_array() ? "" : "messages")) {
     prompt.messages.push_back(message_from(message));
-  if (prompt.messages.empty()) refuse(R"(expected a text, {{"prompt": "…"}} or {{"messages": […]}})");
+    for (const auto& field : object_at(message, "")) {
+      const std::string_view name = field.key();
+      const bool is_sent = name == "role" || name == "content" || prompt.messages.back().more.contains(name);
+      if (!is_sent && !is_blank(field.value())) unused.insert(fmt::format("{} (of a message)", name));
+    }
+  }
+  if (at(rest, "messages").is_array()) rest.erase("messages");
+  if (!question.empty()) prompt.messages.push_back({"user", question});
+  for (const auto& field : rest) {
+    if (!is_blank(field.value())) unused.emplace(field.key());
+  }
+  if (prompt.messages.size() == (system.empty() ? 0U : 1U))
+    refuse(R"(the prompt is empty or missing: expected a text, {{"prompt": "…"}} or {{"messages": […]}})");
   if (trim(prompt.messages.back().content).empty()) refuse("the prompt is empty");
   return prompt;
+}
+
+void warn_of_unused_fields(const std::string& source, const std::set<std::string>& unused) {
+  if (unused.empty()) return;
+  say(fmt::format("Warning: {} has fields that tokdyno does not use, so the model will not see them: {}.", source,
+                  excerpt(join(Strings(unused.begin(), unused.end()), ", "), 400)));
 }
 
 Prompts standard_prompts() { return from_json(embedded::chat_prompts_jsonl, "the standard prompts"); }
