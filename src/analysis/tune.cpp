@@ -3,6 +3,32 @@
 #include "analysis/tune.hpp"
 
 namespace tokdyno {
+namespace {
+
+// `by` is the id of the A/B run, if there was one.
+Check check_confirmed(std::string_view verdict, std::string_view by) {
+  if (verdict == "b")
+    return {"confirmed", Verdict::pass, fmt::format("Run {} confirms that the winner beats the start.", by)};
+  if (verdict == "failed") {
+    return {"confirmed", Verdict::fail,
+            fmt::format("The winner could not be run against the start{}, so no config was written.",
+                        by.empty() ? "" : fmt::format(", in run {}", by))};
+  }
+  if (verdict == "invalid") {
+    return {"confirmed", Verdict::fail,
+            fmt::format("Run {}, of the winner against the start, gave no valid result, so no config was written. The "
+                        "same command keeps the trials and tries that again.",
+                        by)};
+  }
+  if (verdict == "a")
+    return {"confirmed", Verdict::warn,
+            fmt::format("In run {} the start beat the winner, so no config was written.", by)};
+  if (by.empty())
+    return {"confirmed", Verdict::warn, "The winner is unconfirmed: there was no valid A/B run against the start."};
+  return {"confirmed", Verdict::warn, fmt::format("In run {} the winner and the start were too close to call.", by)};
+}
+
+}  // namespace
 
 std::string describe_changes(const json::object& settings) {
   Strings parts;
@@ -45,26 +71,14 @@ void derive_tune(Run& run, const Raw& raw) {
   const bool any = !rows.empty() && rows.front().outcome == TrialOutcome::measured;
   run.findings["winner"] = any ? json::value(rows.front().settings) : json::value();
   run.checks = {any ? Check{"trials", Verdict::pass, counted(std::ssize(raw.trials), "trial") + " ran."}
-                    : Check{"trials", Verdict::fail, "No trial worked. The table says why."}};
+                    : Check{"trials", Verdict::fail,
+                            raw.trials.empty() ? "No trial was finished." : "No trial worked. The table says why."}};
   if (at(run.settings, "out_of_time") == true)
     run.checks.push_back(
         {"search", Verdict::warn, "Time ran out before the search ended. The same command goes on from here."});
   if (!any || rows.front().settings.empty()) return;
-  const std::string_view verdict = text_at(run.settings, "confirmation.verdict");
-  const std::string_view by = text_at(run.settings, "confirmation.run");
   run.checks.push_back(
-      verdict == "b"
-          ? Check{"confirmed", Verdict::pass, fmt::format("Run {} confirms that the winner beats the start.", by)}
-      : verdict == "failed"
-          ? Check{"confirmed", Verdict::fail,
-                  fmt::format("The winner could not be run against the start{}, so no config was written.",
-                              by.empty() ? "" : fmt::format(", in run {}", by))}
-      : verdict == "a" ? Check{"confirmed", Verdict::warn,
-                               fmt::format("In run {} the start beat the winner, so no config was written.", by)}
-      : by.empty()     ? Check{"confirmed", Verdict::warn,
-                           "The winner is unconfirmed: there was no valid A/B run against the start."}
-                       : Check{"confirmed", Verdict::warn,
-                           fmt::format("In run {} the winner and the start were too close to call.", by)});
+      check_confirmed(text_at(run.settings, "confirmation.verdict"), text_at(run.settings, "confirmation.run")));
 }
 
 }  // namespace tokdyno

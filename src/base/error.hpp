@@ -12,6 +12,11 @@ struct BadInput : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+// A file could not be written, as on a full disk. Trying again later may work.
+struct WriteFailure : BadInput {
+  using BadInput::BadInput;
+};
+
 // The work began and could not be finished: exit status 1.
 struct Failure : std::runtime_error {
   using runtime_error::runtime_error;

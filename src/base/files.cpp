@@ -29,15 +29,37 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
   return boost::locale::conv::utf_to_utf<char>(units);
 }
 
+[[noreturn]] void cannot_write(const Path& file) {
+  throw WriteFailure(fmt::format("cannot write {}: {}", file.string(), last_error()));
+}
+
 void write_all(const Descriptor& descriptor, std::string_view bytes, const Path& file) {
   while (!bytes.empty()) {
     const auto written = ::write(descriptor.get(), bytes.data(), bytes.size());
-    if (written < 0) refuse("cannot write {}: {}", file.string(), last_error());
+    if (written < 0) cannot_write(file);
     bytes.remove_prefix(static_cast<std::size_t>(written));
   }
 }
 
+bool is_pipe_or_device(const Path& file) {
+  std::error_code absent;
+  return fs::is_other(fs::status(file, absent));
+}
+
+// Where a link leads, whether or not anything is there yet.
+Path behind_links(Path file) {
+  constexpr int kMostLinks = 40;
+  std::error_code absent;
+  for (int links = 0; !is_pipe_or_device(file) && fs::is_symlink(file, absent); ++links) {
+    if (links == kMostLinks) refuse("cannot write {}: its links lead round in a circle", file.string());
+    file = file.parent_path() / fs::read_symlink(file);
+  }
+  return file;
+}
+
+// A pipe or a device cannot be replaced, so it is written directly.
 Path draft_beside(const Path& file) {
+  if (is_pipe_or_device(file)) return file;
   if (file.has_parent_path()) make_folder(file.parent_path());
   return file.string() + ".tmp-" + random_hex(8);
 }
@@ -50,7 +72,7 @@ Descriptor::~Descriptor() {
 
 FileWriter::FileWriter(Path file, int mode)
     : file_(std::move(file)), descriptor_(open(file_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode)) {
-  if (!descriptor_) refuse("cannot write {}: {}", file_.string(), last_error());
+  if (!descriptor_) cannot_write(file_);
 }
 
 void FileWriter::write(std::string_view bytes) {
@@ -66,39 +88,44 @@ void FileWriter::flush() {
 
 void FileWriter::finish(Sync sync) {
   flush();
-  if (sync == Sync::yes && fsync(descriptor_.get()) != 0 && errno != EINVAL)
-    refuse("cannot write {}: {}", file_.string(), last_error());
+  if (sync == Sync::yes && fsync(descriptor_.get()) != 0 && errno != EINVAL) cannot_write(file_);
 }
 
-AtomicFile::AtomicFile(const Path& file, int mode) : file_(file), draft_(draft_beside(file)), writer_(draft_, mode) {}
+AtomicFile::AtomicFile(const Path& file, int mode)
+    : file_(behind_links(file)), draft_(draft_beside(file_)), writer_(draft_, mode) {
+  // A file that its owner has kept from others stays so.
+  std::error_code absent;
+  if (is_file(file_)) fs::permissions(draft_, fs::status(file_).permissions() & static_cast<fs::perms>(mode), absent);
+}
 
-AtomicFile::~AtomicFile() { unlink(draft_.c_str()); }
+AtomicFile::~AtomicFile() {
+  if (draft_ != file_) unlink(draft_.c_str());
+}
 
 void AtomicFile::commit() {
   writer_.finish();
-  if (rename(draft_.c_str(), file_.c_str()) != 0) refuse("cannot write {}: {}", file_.string(), last_error());
+  if (draft_ != file_ && rename(draft_.c_str(), file_.c_str()) != 0) cannot_write(file_);
 }
 
 LineLog::LineLog(Path file)
     : file_(std::move(file)), descriptor_(open(file_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) {
-  if (!descriptor_) refuse("cannot write {}: {}", file_.string(), last_error());
+  if (!descriptor_) cannot_write(file_);
   if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     refuse("another tokdyno is doing the same work, and writes {}", file_.string());
   off_t end = lseek(descriptor_.get(), 0, SEEK_END);
   for (char last = 0; end > 0 && pread(descriptor_.get(), &last, 1, end - 1) == 1 && last != '\n';) --end;
-  if (ftruncate(descriptor_.get(), end) != 0) refuse("cannot write {}: {}", file_.string(), last_error());
+  if (ftruncate(descriptor_.get(), end) != 0) cannot_write(file_);
 }
 
 void LineLog::add(std::string line, Sync sync) {
   write_all(descriptor_, line += '\n', file_);
-  if (sync == Sync::yes && fdatasync(descriptor_.get()) != 0)
-    refuse("cannot write {}: {}", file_.string(), last_error());
+  if (sync == Sync::yes && fdatasync(descriptor_.get()) != 0) cannot_write(file_);
 }
 
 Descriptor lock_file(const Path& file) {
   make_folder(file.parent_path());
   Descriptor descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!descriptor) refuse("cannot write {}: {}", file.string(), last_error());
+  if (!descriptor) cannot_write(file);
   while (flock(descriptor.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) wait_for(100 * kMillisecond);
   return descriptor;
 }
@@ -182,7 +209,7 @@ void write_atomically(const Path& file, std::string_view bytes, int mode) {
 void make_folder(const Path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
-  if (error) refuse("cannot make the folder {}: {}", folder.string(), error.message());
+  if (error) throw WriteFailure(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
 }
 
 std::vector<Path> list_folder(const Path& folder) {

@@ -54,7 +54,7 @@ class FileWriter {
 };
 
 // Replaces a file on commit(), so that readers see the old content or the new, never a part. Makes the folders it
-// needs.
+// needs. It writes through a link, and straight into a pipe or a device.
 class AtomicFile {
  public:
   explicit AtomicFile(const Path& file, int mode = 0666);

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <csignal>
 #include <limits>
+#include <memory>
 
 namespace tokdyno {
 namespace {
@@ -31,6 +32,19 @@ void catch_signals() {
 }
 
 void interrupt_at(Nanos deadline) { interrupt_deadline = deadline; }
+
+bool finishes_by(Nanos deadline, const std::function<void()>& work) {
+  const Nanos outer = interrupt_deadline.exchange(std::min<Nanos>(deadline, interrupt_deadline));
+  std::shared_ptr<void> restore(nullptr, [outer](void* /*none*/) { interrupt_deadline = outer; });
+  try {
+    work();
+    return true;
+  } catch (const Interrupted&) {
+    restore.reset();
+    throw_if_interrupted();
+    return false;
+  }
+}
 
 bool interrupted() { return signalled_at != 0 || now() >= interrupt_deadline; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 
 #include "base/clock.hpp"
@@ -14,6 +15,8 @@ struct Interrupted : std::runtime_error {
 // The first signal asks the work to stop; a second ends the process at once.
 void catch_signals();
 void interrupt_at(Nanos deadline);
+// Runs `work`, and interrupts it at `deadline`. False if it came to that. A signal still throws Interrupted.
+bool finishes_by(Nanos deadline, const std::function<void()>& work);
 
 bool interrupted();
 void throw_if_interrupted();

@@ -98,7 +98,8 @@ std::string ending_script(const Command& command) {
 
 }  // namespace
 
-Janitor::Janitor(const std::string& script, int holds, const std::optional<Environment>& variables) {
+Janitor::Janitor(const std::string& script, int holds, const std::optional<Environment>& variables, Wait wait)
+    : wait_(wait) {
   Pipe pipe = make_pipe();
   // The script runs without the held descriptor, or a daemon that it starts would hold it for ever. It travels in the
   // environment so that `pkill -f` on words within it does not hit the janitor.
@@ -106,13 +107,18 @@ Janitor::Janitor(const std::string& script, int holds, const std::optional<Envir
                           R"(job=$JANITOR_JOB; unset JANITOR_JOB; read -r note; read -r _; (eval "$job") 3>&-; exit)"},
                 .variables = variables.value_or(environment())};
   (*shell.variables)["JANITOR_JOB"] = script;
-  pid_ = spawn(shell, {pipe.read.get(), -1, STDERR_FILENO, holds}, -1);
+  pid_ = spawn(shell, {pipe.read.get(), -1, wait == Wait::to_the_end ? STDERR_FILENO : -1, holds}, -1);
   pipe_ = std::move(pipe.write);
 }
 
 Janitor::~Janitor() {
   start_now();
-  reap(pid_, 0);
+  if (wait_ == Wait::to_the_end) {
+    reap(pid_, 0);
+    return;
+  }
+  for (const Nanos deadline = now() + 10 * kSecond; !reap(pid_, WNOHANG) && now() < deadline;)
+    sleep_for(5 * kMillisecond);
 }
 
 Child::Child(const Command& command, int output, int input)
@@ -136,6 +142,11 @@ std::string describe_status(int status) {
   return fmt::format("was killed by signal {} ({})", status - 128, strsignal(status - 128));
 }
 
+Path own_program() {
+  std::error_code unknown;
+  return fs::read_symlink("/proc/self/exe", unknown);
+}
+
 Descriptor open_log(const Path& file) {
   Descriptor log(open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   if (!log) refuse("cannot write {}: {}", file.string(), last_error());
@@ -149,8 +160,12 @@ int run_lines(const Command& command, Nanos silence, const LineHandler& on_line)
   std::string pending;
   std::array<char, 16384> block{};
   bool ended = false;
+  const Nanos began = now();
   for (Nanos heard = now(); true;) {
     throw_if_interrupted();
+    if (command.time_limit && now() - began > *command.time_limit)
+      fail("{} did not end within {}, and was stopped", command.words[0],
+           format_duration(to_seconds(*command.time_limit)));
     if (now() - heard > silence) {
       fail("{} printed nothing for {}, and was stopped", command.words[0], format_duration(to_seconds(silence)));
     }

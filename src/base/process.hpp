@@ -12,9 +12,13 @@ namespace tokdyno {
 // own waits for the end of a pipe that we hold.
 class Janitor {
  public:
+  // How long the destructor waits for the script. One that may outlive this process has no standard error.
+  enum class Wait { to_the_end, ten_seconds };
+
   // The descriptor `holds` stays open until the script has ended. Holding a lock keeps it taken, and holding another
   // janitor's pipe makes that one go second. The script finds the first line written to pipe() in $note.
-  Janitor(const std::string& script, int holds, const std::optional<Environment>& variables = {});
+  Janitor(const std::string& script, int holds, const std::optional<Environment>& variables = {},
+          Wait wait = Wait::to_the_end);
   Janitor(const Janitor&) = delete;
   Janitor& operator=(const Janitor&) = delete;
   ~Janitor();
@@ -25,6 +29,7 @@ class Janitor {
  private:
   Descriptor pipe_;
   int pid_;
+  Wait wait_;
 };
 
 struct Command {
@@ -34,6 +39,7 @@ struct Command {
   std::string stop_script;               // ends what signals cannot reach, such as a container
   int holds = -1;                        // as for Janitor
   std::function<void(int pid)> on_start;
+  std::optional<Nanos> time_limit;  // for run_lines(), however much it prints
 };
 
 // A child process. It and its descendants end when this object or this process does.
@@ -57,6 +63,8 @@ class Child {
 
 // "exited with status 1", "was killed by signal 9 (Killed)".
 std::string describe_status(int status);
+// The file that this process runs.
+Path own_program();
 // For a Child's output.
 Descriptor open_log(const Path& file);
 

@@ -98,7 +98,10 @@ class Board {
     }
     if (!reads || !path.starts_with('/'))
       return send(*reply, as_document(api_error(405, "this address is only for reading")));
-    if (path == "/health") return send(*reply, as_document({200, {{"ok", store_.version() >= 0}}}));
+    if (path == "/health") {
+      const bool healthy = store_.is_healthy();
+      return send(*reply, as_document({healthy ? 200 : 503, {{"ok", healthy}}}));
+    }
     if (path == "/rigs.csv" && request.method == "GET") return api_.send_csv(reply);
     reply->headers += path.starts_with("/assets/") ? "Cache-Control: max-age=3600\r\n"
                       : path.starts_with("/api/")  ? "Access-Control-Allow-Origin: *\r\n"

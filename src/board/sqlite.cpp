@@ -3,20 +3,25 @@
 #include <sqlite3.h>
 
 #include "base/error.hpp"
+#include "net/url.hpp"
 
 namespace tokdyno {
 
-Database::Database(const Path& file, bool create) : connection_(nullptr, sqlite3_close) {
+Database::Database(const Path& file, Access access) : connection_(nullptr, sqlite3_close) {
+  const bool writes = access == Access::create || access == Access::write;
+  const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
+                    (access == Access::create ? SQLITE_OPEN_CREATE : 0);
+  const std::string address = fmt::format("file:{}?immutable={:d}", percent_encode(fs::absolute(file).string()),
+                                          access == Access::read_without_log);
   sqlite3* opened = nullptr;
-  const int status =
-      sqlite3_open_v2(fs::absolute(file).c_str(), &opened,
-                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
+  const int status = sqlite3_open_v2(address.c_str(), &opened, flags, nullptr);
   connection_.reset(opened);
   check(status);
   sqlite3_busy_timeout(opened, 5000);
 }
 
-void Database::check(int status) const {
+void Database::check(int status) {
+  damaged_ |= status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
   if (status != SQLITE_OK && status != SQLITE_DONE) fail("{}", sqlite3_errmsg(connection_.get()));
 }
 

@@ -15,7 +15,12 @@ namespace tokdyno {
 // One SQLite connection, for one thread. Values go in and come out as JSON scalars. A failure throws Failure.
 class Database {
  public:
-  Database(const Path& file, bool create);
+  // `read_without_log` reads the file as if there were no write-ahead log beside it. Neither way of reading writes.
+  enum class Access { create, write, read, read_without_log };
+  Database(const Path& file, Access access);
+
+  // Whether any statement has found the file to be corrupt.
+  [[nodiscard]] bool damaged() const { return damaged_; }
 
   class Row {
    public:
@@ -39,8 +44,9 @@ class Database {
   void transaction(const std::function<void()>& work);
 
  private:
-  void check(int status) const;
+  void check(int status);
 
+  bool damaged_ = false;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/hash.hpp"
+#include "board/stale_log.hpp"
 
 namespace tokdyno {
 namespace {
@@ -51,8 +52,9 @@ Database open_board(const Path& file, bool create) {
   if (is_folder(file)) refuse("{} is a folder. --db names a file, such as board.db.", file.string());
   if (const Path folder = fs::absolute(file).parent_path(); !is_folder(folder))
     refuse("there is no folder {}", folder.string());
+  refuse_stale_log(file, create);
   try {
-    Database database(file, create);
+    Database database(file, create ? Database::Access::create : Database::Access::write);
     if (database.integer("PRAGMA application_id") != kApplicationId &&
         database.integer("SELECT count(*) FROM sqlite_master") > 0)
       fail("it is another program's database");
@@ -209,6 +211,16 @@ MaybeText Store::card_name(const std::string& card) {
   database_.run("SELECT name FROM card_counts WHERE card = ?", {card},
                 [&](const Database::Row& row) { name = row.text(0); });
   return name;
+}
+
+bool Store::is_healthy() {
+  try {
+    database_.run("SELECT result FROM runs ORDER BY id DESC LIMIT 1");
+    database_.run("SELECT run FROM links LIMIT 1");
+  } catch (const Failure&) {
+    return false;
+  }
+  return !database_.damaged();
 }
 
 std::int64_t Store::version() { return own_changes_ + (database_.integer("PRAGMA data_version") << 32); }

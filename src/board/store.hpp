@@ -87,6 +87,8 @@ class Store {
 
   // Differs after any change to the runs, by this process or another.
   std::int64_t version();
+  // False if its tables cannot be read now, or if it has ever been found corrupt.
+  bool is_healthy();
 
  private:
   std::vector<BoardRun> select(const std::string& rest, const json::array& values);

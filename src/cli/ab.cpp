@@ -19,7 +19,8 @@ Action define_ab(CLI::App& app) {
       ->type_name("PERCENT")
       ->transform([](const std::string& text) { return replace_all(text, "%", ""); })
       ->check(between(0.2, 100));
-  app.add_option("--fail-if-slower", flags->fail_percent, "Exit with 1 if B decodes slower by more than this")
+  app.add_option("--fail-if-slower", flags->fail_percent,
+                 "Exit with 1 unless B is shown to be at most this much slower")
       ->type_name("PERCENT")
       ->check(between(0, 100));
   app.add_option("--prompt-tokens", flags->ab.prompt_tokens,
@@ -32,6 +33,7 @@ Action define_ab(CLI::App& app) {
   return [flags] {
     flags->ab.precision = flags->precision_percent / 100;
     flags->ab.seconds = flags->take_max_time().value_or(flags->ab.seconds);
+    if (flags->fail_percent) flags->ab.least_ratio = 1 - *flags->fail_percent / 100;
     Guard guard(flags->settle());
     const Room room{.context = 4096 + 2 * flags->ab.prompt_tokens.value_or(0) + guard.options.max_tokens.value_or(0)};
     const Target a = guard.resolve(flags->target, room);
@@ -40,9 +42,16 @@ Action define_ab(CLI::App& app) {
     const int status = reporter.report({[&] { return measure_ab(guard, a, b, flags->ab); }});
     if (status != 0 || !flags->fail_percent) return status;
     const json::value& decode = reporter.runs().front().results.front();
-    const double slower = 100 * (1 - number_at(decode, "ratio.estimate").value());
-    if (text_at(decode, "verdict") != "a" || slower <= flags->fail_percent) return 0;
-    say(fmt::format("tokdyno: B is {:.1f}% slower than A, and the limit is {:g}%.", slower, *flags->fail_percent));
+    if (number_at(decode, "ratio.low") >= flags->ab.least_ratio) return 0;
+    const auto percent_slower = [&](const char* ratio) { return 100 * (1 - number_at(decode, ratio).value()); };
+    if (number_at(decode, "ratio.high") < flags->ab.least_ratio) {
+      say(fmt::format("tokdyno: B is {:.1f}% slower than A, and the limit is {:g}%.", percent_slower("ratio.estimate"),
+                      *flags->fail_percent));
+    } else {
+      say(fmt::format(
+          "tokdyno: B may be up to {:.1f}% slower than A, and the limit is {:g}%. A longer --max-time may settle it.",
+          percent_slower("ratio.low"), *flags->fail_percent));
+    }
     return 1;
   };
 }

@@ -2,6 +2,7 @@
 #include "base/interrupt.hpp"
 #include "base/pattern.hpp"
 #include "cli/command.hpp"
+#include "host/claim.hpp"
 
 namespace tokdyno {
 namespace {
@@ -49,6 +50,10 @@ std::string plain_words(const CLI::ParseError& error, const CLI::App& command) {
 
 int run_command(Strings words) {
   if (!words.empty() && words.front() == "__complete") return complete({words.begin() + 1, words.end()}) ? 1 : 0;
+  if (words.size() == 3 && words.front() == kAwaitStartCommand) {
+    await_start(static_cast<int>(to_integer(words[1]).value_or(0)), from_seconds(to_number(words[2]).value_or(0)));
+    return 0;
+  }
   if (!words.empty() && (words.front() == "help" || words.front() == "-h" || words.front() == "--help")) {
     words.erase(words.begin());
     words.emplace_back("--help");

@@ -166,10 +166,12 @@ Speeds Stage::measure_speeds() {
       const Outcome outcome =
           ladder ? measure_served_ladder(guard_, target_, options_.ladder) : measure_chat(guard_, target_, {});
       throw_if_interrupted();
-      if (outcome.unsaved) fail("the speed run could not be saved: {}", *outcome.unsaved);
+      if (outcome.unsaved) throw WriteFailure("the speed run could not be saved: " + *outcome.unsaved);
       if (auto speeds = speeds_of(outcome.run)) return std::move(*speeds);
       const Check* failed = first_failure(outcome.run);
       cause = fmt::format("Run {} gave no speeds. {}", outcome.run.id, failed != nullptr ? failed->detail : "");
+    } catch (const WriteFailure&) {
+      throw;
     } catch (const BadInput& error) {
       if (!ladder) throw;
       cause = error.what();

@@ -7,6 +7,7 @@
 
 #include "base/console.hpp"
 #include "base/interrupt.hpp"
+#include "host/processes.hpp"
 
 namespace tokdyno {
 namespace {
@@ -50,9 +51,41 @@ void require_start_without_password(const std::string& start) {
 
 Path hosted_log() { return cache_folder() / "hosted.log"; }
 
+// The model must come back even where its log cannot be written.
+std::string restart_script(const std::string& start, Nanos patience) {
+  return fmt::format(
+      "log={0}; mkdir -p {1}; true >\"$log\" || log=/dev/null\n"
+      "{{ sh -c {2} || echo \"tokdyno: the start command exited with status $?\"; }} >\"$log\" 2>&1 &\n"
+      "{3} {4} $! {5} || sleep 10",
+      shell_quote(hosted_log().string()), shell_quote(cache_folder().string()), shell_quote(start),
+      shell_quote(own_program().string()), kAwaitStartCommand, to_seconds(patience));
+}
+
+bool runs_a_container_client(int pid) {
+  return std::ranges::any_of(process_tree(pid), [](int member) {
+    const std::string name = process_name(member).value_or("");
+    return name.starts_with("docker") || name.starts_with("podman");
+  });
+}
+
 }  // namespace
 
-Claim::Claim(const GpuChoice& gpus, const std::optional<HostedModel>& hosted) : lock_(open_lock_file()) {
+void await_start(int pid, Nanos patience) {
+  const Nanos began = now();
+  const auto is_running = [&] {
+    const Strings fields = stat_fields(pid);
+    return !fields.empty() && fields[0] != "Z";
+  };
+  for (Nanos look_at = began + kSecond; is_running() && now() - began < patience; sleep_for(20 * kMillisecond)) {
+    if (now() < look_at) continue;
+    look_at = now() + kSecond;
+    // A container's server is no descendant of its client, so that gets the time that a container takes to begin.
+    if (is_listening(pid) || (now() - began > 10 * kSecond && runs_a_container_client(pid))) return;
+  }
+}
+
+Claim::Claim(const GpuChoice& gpus, const std::optional<HostedModel>& hosted, Nanos patience)
+    : lock_(open_lock_file()) {
   // A run that ends restarts the hosted model, so none may be running beside it.
   if (!gpus || gpus->empty() || hosted) {
     lock_bytes(lock_, 0, 0);
@@ -64,17 +97,17 @@ Claim::Claim(const GpuChoice& gpus, const std::optional<HostedModel>& hosted) : 
   if (!hosted) return;
 
   require_start_without_password(hosted->start);
-  make_folder(cache_folder());
-  const std::string log = shell_quote(hosted_log().string());
-  // A start command that stays in the foreground is the model itself: it is left to run.
-  restart_.emplace(
-      fmt::format("{{ sh -c {0} || echo \"tokdyno: the start command exited with status $?\"; }} >{1} 2>&1 &\n"
-                  "n=0; while kill -0 $! 2>/dev/null && [ $n -lt 200 ]; do sleep 0.05; n=$((n + 1)); done",
-                  shell_quote(hosted->start), log),
-      lock_.get());
+  restart_.emplace(restart_script(hosted->start, patience), lock_.get(), std::nullopt, Janitor::Wait::ten_seconds);
   say("Stopping the hosted model.");
-  // With no terminal, a command that wants a password fails now, and not hours later when the model should return.
-  const Output stopped = run_captured({.words = {"/bin/sh", "-c", hosted->stop}, .holds = token()}, 300 * kSecond);
+  Output stopped;
+  try {
+    // With no terminal, a command that wants a password fails now, and not hours later when the model should return.
+    stopped =
+        run_captured({.words = {"/bin/sh", "-c", hosted->stop}, .holds = token(), .time_limit = patience}, patience);
+  } catch (const Failure& error) {
+    fail("the command that stops the hosted model {}. If it is only slow, raise timeout_s under [clean_start] in {}.",
+         replace_all(error.what(), "/bin/sh ", ""), user_settings_file().string());
+  }
   if (stopped.status != 0) {
     refuse(
         "the command that stops the hosted model {}: {}\nIt must work without a password, and when the model is not "

@@ -12,8 +12,8 @@ using GpuChoice = std::optional<std::vector<std::int64_t>>;
 // ends, the hosted model is started again and then the lock is let go.
 class Claim {
  public:
-  // Waits for its turn.
-  Claim(const GpuChoice& gpus, const std::optional<HostedModel>& hosted);
+  // Waits for its turn. Each of the hosted model's commands may take `patience`.
+  Claim(const GpuChoice& gpus, const std::optional<HostedModel>& hosted, Nanos patience);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
   ~Claim();
@@ -25,5 +25,10 @@ class Claim {
   Descriptor lock_;
   std::optional<Janitor> restart_;
 };
+
+// What holds the lock while the hosted model starts: `tokdyno __await-start PID SECONDS`. It returns when that process
+// ends, or shows itself to be the server and not its starter, or has had its time.
+inline constexpr std::string_view kAwaitStartCommand = "__await-start";
+void await_start(int pid, Nanos patience);
 
 }  // namespace tokdyno

@@ -65,7 +65,7 @@ class Duel {
     // Each order once in every two blocks, by the toss of a coin.
     first_ = ++blocks_ % 2 == 1 ? std::size_t{random_hex(1) < "8"} : 1 - first_;
     for (const std::size_t side : {first_, 1 - first_, 1 - first_, first_}) {
-      if (now() > deadline_ || !outer_.run.changes.empty()) return false;
+      if (now() + last_turn_.at(side) > deadline_ || !outer_.run.changes.empty()) return false;
       take_turn(side, true);
     }
     const auto ratio = ab_ratio_so_far(outer_.raw, options_.stop_by);
@@ -73,14 +73,17 @@ class Duel {
       show_progress(fmt::format("Block {}: B ÷ A is about {:.3f}{}", blocks_, ratio->estimate,
                                 ratio->low ? fmt::format(" ({:.3f}–{:.3f})", *ratio->low, *ratio->high) : ""));
     if (!ratio && blocks_ >= 8) throw Abandoned("In eight blocks, no prompt was answered at length by both sides.");
-    return !ratio || !ratio->within(options_.precision);
+    if (!ratio || !ratio->within(options_.precision)) return true;
+    return options_.least_ratio && ratio->low < options_.least_ratio && ratio->high >= options_.least_ratio;
   }
 
   // Once both sides have started, a fault of either keeps the blocks that are done, and that turn's log.
   void take_turn(std::size_t side, bool timed) {
     Recording turn(guard_, *targets_[side], "ab");
     try {
+      const Nanos began = now();
       play_turn(turn, side, timed);
+      if (timed) last_turn_.at(side) = now() - began;
     } catch (const Interrupted&) {
       throw;
     } catch (const std::runtime_error& error) {
@@ -149,6 +152,7 @@ class Duel {
   Recording outer_;
   Nanos deadline_;
   std::array<json::value, 2> sides_;
+  std::array<Nanos, 2> last_turn_{};  // how long each side's took
   std::string order_;
   std::size_t blocks_ = 0;
   std::size_t first_ = 0;
@@ -167,6 +171,11 @@ Messages numbered_prompt(std::size_t number, const Count& prompt_tokens) {
 Outcome measure_ab(Guard& guard, const Target& a, const Target& b, const AbOptions& options) {
   // A launch waits for an empty GPU, which a running server would never give it.
   guard.shares_gpu = (a.url && is_on_this_machine(*a.url)) || (b.url && is_on_this_machine(*b.url));
+  if (guard.shares_gpu) guard.claim_machine();
+  guard.claims_every_gpu = a.config && b.config && a.config->gpus != b.config->gpus;
+  for (const Target* target : {&a, &b}) {
+    if (target->config) guard.claim_for(*target->config);
+  }
   say(fmt::format("Taking turns until the ratio is known to {:g}%, for at most {}.", 100 * options.precision,
                   format_duration(options.seconds)));
   return Duel(guard, a, b, options).run();

@@ -3,6 +3,11 @@
 #include "host/clean_start.hpp"
 
 namespace tokdyno {
+namespace {
+
+constexpr Nanos kLeastHostedPatience = 20 * kSecond;
+
+}  // namespace
 
 Guard::Guard(Options given) : options(std::move(given)), lab(Lab::locate(options.lab)), user(read_user_settings()) {}
 
@@ -14,11 +19,16 @@ Sensors& Guard::sensors() {
 void Guard::claim(const GpuChoice& gpus, bool stop_hosted) {
   const std::pair wanted(stop_hosted ? std::nullopt : gpus, stop_hosted);
   if (claim_ && claimed_ == wanted) return;
-  claim_.emplace(gpus, stop_hosted ? user.hosted : std::nullopt);
+  claim_.emplace(gpus, stop_hosted ? user.hosted : std::nullopt,
+                 std::max(kLeastHostedPatience, from_seconds(user.clean_start.timeout_s)));
   claimed_ = wanted;
 }
 
 void Guard::claim_machine() { claim(std::nullopt, false); }
+
+void Guard::claim_for(const Config& config) {
+  claim(shares_gpu || claims_every_gpu ? std::nullopt : config.gpus, user.hosted && !shares_gpu);
+}
 
 void Guard::select_gpus(const Config& config, Environment& variables) {
   if (!config.gpus) return;
@@ -36,7 +46,7 @@ void Guard::select_gpus(const Config& config, Environment& variables) {
 
 void Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
   select_gpus(config, *plan.command.variables);
-  claim(shares_gpu ? std::nullopt : config.gpus, user.hosted && !shares_gpu);
+  claim_for(config);
   plan.command.holds = claim_->token();
   plan.record.start_warnings = shares_gpu ? Strings{"A running server shared the machine."}
                                           : await_clean_gpus(sensors(), config.gpus, user.clean_start, !keeps_warm);

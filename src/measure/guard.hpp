@@ -15,9 +15,10 @@ class Guard {
   const Options options;
   const Lab lab;
   const UserSettings user;
-  bool keeps_warm = false;  // a launch does not wait for the GPU to cool
-  bool shares_gpu = false;  // nor for it to be empty, and the hosted model goes on
-  MaybeText batch;          // for Run::batch
+  bool keeps_warm = false;        // a launch does not wait for the GPU to cool
+  bool shares_gpu = false;        // nor for it to be empty, and the hosted model goes on
+  bool claims_every_gpu = false;  // so that the lock is never let go between configs on different GPUs
+  MaybeText batch;                // for Run::batch
 
   [[nodiscard]] Target resolve(const std::string& typed, Room room) const {
     return resolve_target(typed, options, user, room);
@@ -25,6 +26,8 @@ class Guard {
   Sensors& sensors();
   // For a running server: takes a turn, and leaves the hosted model alone.
   void claim_machine();
+  // Waits for the config's turn. A command with a time limit calls it before its clock starts.
+  void claim_for(const Config& config);
   // Takes the plan's GPUs, waits until they are clean, and ties the plan to them.
   void clear_the_way(const Config& config, LaunchPlan& plan);
 

@@ -92,7 +92,13 @@ Strings Lab::published_ids() const {
 
 void Lab::for_each_run(const std::function<void(Run&&)>& use, bool withheld_too) const {
   const Strings published = published_ids();
-  const Strings all = withheld_too ? ids() : published;
+  for_each_of(withheld_too ? ids() : published, [&](Run&& run) {
+    if (!std::ranges::binary_search(published, run.id)) run.tags.emplace_back("withheld");
+    use(std::move(run));
+  });
+}
+
+void Lab::for_each_of(const Strings& all, const std::function<void(Run&&)>& use) const {
   for (std::size_t first = 0; first < all.size(); first += kRunsReadTogether) {
     std::vector<std::optional<Run>> runs(std::min(kRunsReadTogether, all.size() - first));
     const auto read_one = [&](std::size_t i) {
@@ -104,7 +110,6 @@ void Lab::for_each_run(const std::function<void(Run&&)>& use, bool withheld_too)
     };
     for_each_in_parallel(runs.size(), read_one, 16);
     for (auto& run : runs) {
-      if (run && !std::ranges::binary_search(published, run->id)) run->tags.emplace_back("withheld");
       if (run) use(std::move(*run));
     }
   }

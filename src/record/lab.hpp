@@ -36,6 +36,8 @@ class Lab {
   [[nodiscard]] Strings published_ids() const;
   // Oldest first. A damaged run is named and skipped. One that is withheld is left out, or else gets that tag.
   void for_each_run(const std::function<void(Run&&)>& use, bool withheld_too = false) const;
+  // The same for these runs, whether or not they are withheld.
+  void for_each_of(const Strings& all, const std::function<void(Run&&)>& use) const;
   // The run that `name` means: an id, a unique part of one, or "last".
   [[nodiscard]] MaybeText find(const std::string& name) const;
   // As find, but refuses a name that means none.

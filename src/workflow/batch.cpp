@@ -155,7 +155,11 @@ class Batch {
                         steps_[i].part->benchmark, time_left(i)));
         if (!take(steps_[i])) throw_if_interrupted();
       }
-      journal.close();
+      if (unsaved_) {
+        say("Some runs could not be saved. The same command makes only those again.");
+      } else {
+        journal.close();
+      }
     } catch (const Interrupted&) {
       say("Stopped. The same command goes on from here.");
     }
@@ -175,7 +179,10 @@ class Batch {
   void recall(const Journal& journal) {
     guard_.lab.for_each_run([&](Run&& run) {
       const auto step = std::ranges::find_if(steps_, [&](const Step& candidate) {
-        return run.config_hash == targets_[candidate.config].lock.hash && made_by(run, *candidate.part);
+        const Target& target = targets_[candidate.config];
+        const bool same_config =
+            run.config_hash ? run.config_hash == target.lock.hash : title_of(run) == target.config->name;
+        return same_config && made_by(run, *candidate.part);
       });
       note_duration(run);
       if (step == steps_.end() || !journal.holds(run)) return;
@@ -226,6 +233,7 @@ class Batch {
     ConfigResult& result = results[step.config];
     try {
       Outcome outcome = step.part->measure(guard_, targets_[step.config], options_, result.errors);
+      unsaved_ |= outcome.unsaved.has_value();
       if (outcome.unsaved) result.errors.push_back("the run was not saved: " + *outcome.unsaved);
       say(fmt::format("Run {}: {}. {}", outcome.run.id, status_with_tags(outcome.run), headline_of(outcome.run)));
       note_duration(outcome.run);
@@ -233,6 +241,7 @@ class Batch {
     } catch (const Interrupted&) {
       throw;
     } catch (const std::runtime_error& error) {
+      unsaved_ |= dynamic_cast<const WriteFailure*>(&error) != nullptr;
       say(fmt::format("Failed: {}", error.what()));
       if (std::ranges::count(result.errors, error.what()) == 0) result.errors.emplace_back(error.what());
       return true;
@@ -243,6 +252,7 @@ class Batch {
   const BatchOptions& options_;
   std::vector<Target> targets_;
   std::vector<Step> steps_;
+  bool unsaved_ = false;
   std::map<std::pair<std::string, const Part*>, double> seconds_;
 };
 

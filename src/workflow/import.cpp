@@ -60,16 +60,23 @@ json::object take_common_settings(Raw& raw) {
 
 }  // namespace
 
-Importer::Importer(const Lab& lab) : lab_(lab) {
-  lab.for_each_run([&](Run&& run) {
+void Importer::read_new_runs() {
+  const Strings ids = lab_.ids();
+  Strings unread;
+  std::ranges::set_difference(ids, read_ids_, std::back_inserter(unread));
+  lab_.for_each_of(unread, [&](Run&& run) {
     if (run.kind == "import") known_[std::string(text_at(run.settings, "results_sha256"))] = run.id;
   });
+  read_ids_ = ids;
 }
 
 Imported Importer::import_file(const std::string& file, const std::string& model) {
   const std::string source = file == "-" ? "standard input" : file;
   Import found = read_foreign(file, source);
   const std::string hash = results_hash(found);
+  // Held until the run is stored, so that another import of the same results finds it.
+  const Descriptor turn = lock_file(lab_.work_folder() / "import.lock");
+  read_new_runs();
   if (known_.contains(hash)) return {lab_.read(known_[hash]), true};
 
   Raw raw{.imported = {std::make_move_iterator(found.tests.begin()), std::make_move_iterator(found.tests.end())}};

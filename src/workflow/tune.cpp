@@ -30,11 +30,12 @@ json::object confirm_winner(Guard& guard, const Config& start, Config winner, co
   }
   throw_if_interrupted();
   if (at(duel.run.settings, "failed_side") == "b") return {{"run", duel.run.id}, {"verdict", "failed"}};
-  for (const json::value& row : duel.run.status == Status::valid ? duel.run.results : json::array()) {
+  if (duel.run.status != Status::valid) return {{"run", duel.run.id}, {"verdict", "invalid"}};
+  for (const json::value& row : duel.run.results) {
     if (text_at(row, "name") == options.goal)
       return {{"run", duel.run.id}, {"verdict", at(row, "verdict")}, {"ratio", at(row, "ratio")}};
   }
-  return {};
+  return {{"run", duel.run.id}, {"verdict", "invalid"}};  // it did not measure the goal
 }
 
 void write_tuned(const Path& start, const json::object& settings, const Path& out, bool finished) {
@@ -51,7 +52,6 @@ void write_tuned(const Path& start, const json::object& settings, const Path& ou
 bool is_provisional(const Path& config) { return read_if_present(config).value_or("").starts_with(kProvisional); }
 
 Outcome tune(Guard& guard, const Path& file, TuneOptions options) {
-  const Nanos deadline = now() + from_seconds(options.seconds);
   json::object required;
   if (options.context) required["context"] = *options.context;
   if (options.goal == "prompt_tok_s" && !options.prompt_tokens) options.prompt_tokens = 2048;
@@ -75,6 +75,10 @@ Outcome tune(Guard& guard, const Path& file, TuneOptions options) {
        short_hash(dump(json::array{start.lock.hash, about, encode(guard.options.max_tokens), file_sha256(*program)})));
   if (options.fresh) fs::remove(journal);
 
+  guard.claim_for(*start.config);
+  const Nanos deadline = now() + from_seconds(options.seconds);
+  // No trial begins after the deadline. One that is under way gets this long to end.
+  const Nanos cut_off = deadline + std::max(2 * kSecond, from_seconds(options.seconds / 50));
   Searched search;
   Recording recording(guard, start, "tune");
   recording.samples_sensors = false;
@@ -87,28 +91,37 @@ Outcome tune(Guard& guard, const Path& file, TuneOptions options) {
   run.server.engine = start.config->engine;
   Outcome outcome = recording.finish(
       [&] {
-        search_settings(guard, config, space, options, journal, search);
+        if (!finishes_by(cut_off, [&] { search_settings(guard, config, space, options, journal, search); }))
+          search.out_of_time = true;
         if (search.out_of_time) run.settings["out_of_time"] = true;
         const std::vector<TuneRow> rows = rank_trials(search.trials);
+        if (rows.empty()) return;
         const TuneRow& winner = rows.front();
         if (is_provisional(options.out)) fs::remove(options.out);
         if (winner.outcome != TrialOutcome::measured || (winner.settings.empty() && required.empty())) return;
         const bool start_runs = std::ranges::find(rows, "start", &TuneRow::name)->outcome == TrialOutcome::measured;
-        if (options.confirm && !winner.settings.empty() && start_runs && now() < deadline)
+        const auto confirm = [&] {
           run.settings["confirmation"] = confirm_winner(guard, config, with_settings(config, winner.settings), options,
                                                         to_seconds(deadline - now()));
+        };
+        const bool needs_confirming = options.confirm && !winner.settings.empty() && start_runs;
+        if (needs_confirming && (now() >= deadline || !finishes_by(cut_off, confirm))) {
+          search.out_of_time = true;
+          run.settings["out_of_time"] = true;
+        }
         merge(required, winner.settings);
         const std::string_view verdict = text_at(run.settings, "confirmation.verdict");
-        if (verdict != "a" && verdict != "failed") write_tuned(file, required, options.out, !search.out_of_time);
+        if (verdict != "a" && verdict != "failed" && verdict != "invalid")
+          write_tuned(file, required, options.out, !search.out_of_time);
       },
       [&] {
         recording.raw.trials = search.trials;
         run.server.model = Path(config.model).filename();
         if (search.example) run.server = search.example->server;
       });
-  if (outcome.run.status != Status::interrupted && !outcome.run.abandoned_for && !search.out_of_time &&
-      !outcome.unsaved)
-    fs::remove(journal);
+  const bool unfinished = outcome.run.interrupted_by || outcome.run.abandoned_for || search.out_of_time ||
+                          at(outcome.run.settings, "confirmation.verdict") == "invalid";
+  if (!unfinished && !outcome.unsaved) fs::remove(journal);
   return outcome;
 }
 
