@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 
 import pytest
 from harness import BINARY, alive, check
@@ -123,6 +124,7 @@ case $threads in
   6) script='"gap_ms": 10, "rules": [{{"from": 2, "gap_ms": 2}}]';;
   7) script='"gap_ms": 8, "rules": [{{"from": 2, "gap_ms": 1.6}}]';;
   8) script='"gap_ms": 2'; [ $(grep -c 8 tried) -gt 2 ] && exit 1;;
+  10) script='"gap_ms": 2'; [ $(grep -c 10 tried) -gt 1 ] && script='"gap_ms": 2, "tokens": 8';;
   9) script='"gap_ms": 1'; sleep 3;;
   5) script='"gap_ms": 1, "word": "@@@@"';;
 esac
@@ -209,6 +211,19 @@ def test_tune_judges_a_trial_on_the_same_prompts(bench, model):
 def test_tune_writes_no_winner_that_fails_its_confirmation(bench, model):
     run = bench.json("tune", scripted_engine(bench, model), "--set", "threads=1,8", *SHORT, status=1)
     assert check(run, "confirmed")["result"] == "fail" and not (bench.folder / "config-tuned.toml").exists()
+
+
+def test_tune_writes_no_winner_after_an_invalid_ab_run(bench, model):
+    run = bench.json("tune", scripted_engine(bench, model), "--set", "threads=1,10", *SHORT, "--max-time", 12, status=1)
+    assert "no valid result" in check(run, "confirmed")["detail"]
+    assert not (bench.folder / "config-tuned.toml").exists()
+
+
+def test_tune_cuts_a_trial_that_outlasts_its_time(bench, model):
+    began = time.monotonic()
+    run = bench.json("tune", scripted_engine(bench, model, 3), "--max-tokens", 3000, "--max-time", 1, status=1)
+    assert time.monotonic() - began < 30  # the trial would take 108 s
+    assert check(run, "search")["result"] == "warn"
 
 
 def test_a_grid_holds_a_value_whose_default_would_move(bench, model):
