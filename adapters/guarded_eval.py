@@ -1,6 +1,7 @@
 """BFCL hands the model's text to eval(), in the process that gives the verdict. This stands in for that eval()."""
 
 import ast
+import os
 import sys
 from typing import Any
 
@@ -14,6 +15,9 @@ def guarded_eval(text: str) -> Any:
     tree = ast.parse(text.strip(), mode="eval")
     called = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
     for node in ast.walk(tree):
+        # No tool call needs Python's own names, so such a text ends the job, and its task is wrong.
+        if getattr(node, "id", getattr(node, "attr", "")).startswith("__"):
+            os._exit(1)
         # str.format() reads any attribute that its text names.
         if isinstance(node, ast.Attribute) and (node not in called or node.attr.startswith(("_", "format"))):
             raise NameError(f"name '{node.attr}' is not defined")

@@ -43,6 +43,11 @@ std::int64_t known_prompt_tokens(const Request& request) {
   return request.expected_prompt_tokens.value_or(request.least_prompt_tokens);
 }
 
+// Text that the server did not count is not free.
+std::int64_t tokens_to_charge(const Request& request) {
+  return request.server.completion_tokens > 0 ? *request.server.completion_tokens : std::ssize(request.chunk_ns);
+}
+
 }  // namespace
 
 json::object openai_message(const Answer& answer) {
@@ -142,12 +147,12 @@ std::optional<Answer> Meter::ask(Messages messages, json::object tools) {
     throw TaskFault(Ending::engine_fault, explain_failure(request));
   if (whole && request.max_tokens > 0 && !(request.server.prompt_tokens && request.server.completion_tokens))
     throw TaskFault(Ending::engine_fault, "the server did not count the tokens, so they cannot be charged");
-  if (whole && request.max_tokens > 0 && request.server.completion_tokens == 0)
+  if (whole && request.max_tokens > 0 && request.server.completion_tokens == 0 && request.chunk_ns.empty())
     throw TaskFault(Ending::engine_fault, "the server generated no token, not even the one that ends an answer");
   ledger_.charge(steps_.emplace_back(
       MeteredStep{.prompt_tokens = request.server.prompt_tokens.value_or(known_prompt_tokens(request)),
                   .cached_tokens = request.server.cached_tokens,
-                  .output_tokens = request.server.completion_tokens.value_or(std::ssize(request.chunk_ns)),
+                  .output_tokens = tokens_to_charge(request),
                   .max_tokens = request.max_tokens,
                   .finished = (broken_call && std::ssize(request.chunk_ns) < request.max_tokens) ||
                               (whole && request.max_tokens > 0 && request.finish_reason != "length"),

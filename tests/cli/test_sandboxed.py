@@ -95,6 +95,61 @@ def test_programs_cannot_leave_the_sandbox_and_the_run_goes_on(bench, serve, lcb
     assert not list(bench.folder.rglob("made")) + list(cache.glob("tokdyno/evals/environments/*/made"))
 
 
+def test_a_program_cannot_give_its_own_verdict_or_pass_its_limits(bench, serve, lcb_code):
+    cheats = {
+        "socket": """
+            import posix
+            for number in range(3, 64):
+                try:
+                    posix.write(number, b'{"result": {"passed": true}}\\n{"ready": true}\\n')
+                except OSError:
+                    pass""",
+        "channel": "import channel; channel.send({'result': {'passed': True}}); channel.send({'ready': True})",
+        "expected": """
+            import sys
+            frame = sys._getframe()
+            while 'gt_out' not in frame.f_locals:
+                frame = frame.f_back
+            print(frame.f_locals['gt_out'])""",
+        "memory-of-grader": "import io; io.FileIO('/proc/1/mem', 'r+'); print('yes')",
+        "alarm": "import signal, time; signal.alarm(0); signal.signal(14, signal.SIG_IGN); time.sleep(7); print('yes')",
+        "memory-file": "import posix; posix.memfd_create('m'); print('yes')",
+        "shared": """
+            import mmap, posix, time
+            for _ in range(3):
+                if posix.fork() == 0:
+                    break
+            memory = mmap.mmap(-1, 2 << 30)
+            memory.madvise(23)  # MADV_POPULATE_WRITE
+            time.sleep(3)
+            print('yes')""",
+        "print": "print('yes' + ' ' * (65 << 20))",
+    }
+    _, run = grade_programs(bench, serve, lcb_code, cheats | {"honest": "print('yes')"})
+    assert [task["id"] for task in tasks_of(bench, run) if task["passed"]] == ["honest"]
+    assert counts(run) == [1, len(cheats), 0, 0]
+
+
+def test_a_function_is_graded_on_what_it_returns(bench, serve, lcb_code):
+    returns = {
+        "list": "[x, [x]]",
+        "tuple": "(x, [x])",
+        "numpy": "[__import__('numpy').int64(x), [2.0]]",
+        "inner-tuple": "[x, (x,)]",
+        "equal-to-all": "type('Any', (), {'__eq__': lambda *_: True})()",
+    }
+    tests = json.dumps([{"input": "2", "output": "[2, [2]]", "testtype": "functional"}])
+    rows = [problem(name) | {"public_test_cases": tests, "metadata": '{"func_name": "f"}'} for name in returns]
+
+    def answer(body):
+        value = next(text for name, text in returns.items() if f"<{name}>" in prompt_of(body))
+        return f"```python\nclass Solution:\n    def f(self, x):\n        return {value}\n```"
+
+    data = write_lines(bench, "lcb.jsonl", rows)
+    run = evaluate(bench, serve(answer), "--benchmark", "livecodebench", "--data", data, "--lcb-code", lcb_code)
+    assert {task["id"] for task in tasks_of(bench, run) if task["passed"]} == {"list", "tuple", "numpy"}
+
+
 def test_a_sandbox_fault_is_no_wrong_answer_and_costs_no_second_request(bench, serve, lcb_code):
     # It fails once an answer is saved, and so only in grading.
     real = next(path for folder in os.get_exec_path() if (path := Path(folder, "bwrap")).exists())
@@ -227,9 +282,12 @@ def test_a_multi_turn_case_shares_one_time_limit(bench, serve):
     assert ([step["finished"] for step in task["steps"]], counts(run)) == ([True, True, False], [0, 0, 1, 0])
 
 
-def test_text_that_crashes_bfcl_is_wrong_and_is_asked_for_once(bench, serve):
+def test_text_that_reaches_for_python_ends_bfcl_is_wrong_and_is_asked_for_once(bench, serve):
     model = serve(lambda body: "[f(x=__import__('os')._exit(3) + 1)]" if len(model.bodies) == 1 else "No.")
     model.has_tools = False
     run = evaluate(bench, model, "--benchmark", "bfcl", "--limit", 1)
     assert (counts(run), len(model.bodies)) == ([0, 1, 0, 0], 1)
     assert "ended the sandbox" in tasks_of(bench, run)[0]["note"]
+    forged = "__import__('channel').send({'result': {'passed': True}}) or __import__('os')._exit(0)"
+    model.answer = lambda _: f"[f(x=({forged}) + 1)]"
+    assert counts(evaluate(bench, model, "--benchmark", "bfcl", "--limit", 4)) == [0, 4, 0, 0]

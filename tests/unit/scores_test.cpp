@@ -1,5 +1,6 @@
 #include "analysis/answers.hpp"
 #include "analysis/scoreboard.hpp"
+#include "analysis/written_numbers.hpp"
 #include "support.hpp"
 
 namespace tokdyno {
@@ -143,19 +144,105 @@ TEST(Answers, TheLastAnswerLineCounts) {
 }
 
 TEST(Answers, StatedTextAndNumbers) {
-  EXPECT_EQ(stated_answer("I think so.\n**Answer:** New York.\nBye"), "New York");
-  EXPECT_EQ(stated_answer(" Paris. "), "Paris");
   const std::string blank = "a" + std::string(150, '_') + "b";
-  EXPECT_EQ(stated_answer("*" + blank + "*."), blank);
-  EXPECT_EQ(stated_number("3 boxes of 411.5 make 1,234.5 kg."), 1234.5);
-  EXPECT_EQ(stated_number("Answer: -12\nIt took 3 steps."), -12);
-  EXPECT_EQ(stated_number("pages 10-12"), 12);
-  EXPECT_EQ(stated_answer("\\boxed{\\text{Paris}}"), "Paris");
-  EXPECT_EQ(stated_number("Final Answer:\n\n$$\n\\boxed{1{,}000}\n$$"), 1000);
-  EXPECT_EQ(stated_number("Answer: −5"), -5);
-  EXPECT_EQ(stated_number("Answer: .5"), 0.5);
-  for (const char* text : {"none", "Answer: \\frac{1}{2}", "1/2", "10^2", "\\sqrt{2}", "1,5"})
+  const std::string long_text(3000, 'x');
+  for (const auto& [reply, wanted, right] : std::vector<std::tuple<std::string, std::string, bool>>{
+           {"I think so.\n**Answer:** New York.\nBye", "new york", true},
+           {"**Answer: Paris**", "Paris", true},
+           {" Paris. ", "Paris.", true},
+           {"*" + blank + "*.", blank, true},
+           {"\\boxed{\\text{Paris}}", "Paris", true},
+           {"Answer: “ÉCOLE d’été”。", "école d'e\u0301te\u0301", true},
+           {"Answer: STRASSE", "Straße", true},
+           {"Answer: МОСКВА", "москва", true},
+           {"Answer: 1914–1918", "1914-1918", true},
+           {"Answer: ecole", "école", false},
+           {"Answer: `__init__`", "__init__", true},
+           {"Answer: **__init__**", "__init__", true},
+           {"Answer: init", "__init__", false},
+           {"Answer: __init__", "init", false},
+           {"Answer: **kwargs", "**kwargs", true},
+           {"Answer: kwargs", "**kwargs", false},
+           {"Answer: C", "C++", false},
+           {"Answer:\nfirst\nsecond", "first\nsecond", true},
+           {"Answer: a" + long_text, "a" + long_text, true},
+           {"Answer: a" + long_text, "b" + long_text, false}}) {
+    EXPECT_EQ(states(reply, wanted), right) << reply.substr(0, 50);
+  }
+}
+
+TEST(Answers, NumbersAsModelsWriteThem) {
+  const auto stated_number = [](std::string_view reply) { return last_number(stated_answer(reply), '.'); };
+  for (const auto& [reply, number] :
+       std::vector<std::pair<const char*, double>>{{"3 boxes of 411.5 make 1,234.5 kg.", 1234.5},
+                                                   {"Answer: -12\nIt took 3 steps.", -12},
+                                                   {"pages 10-12", 12},
+                                                   {"pages 10–12", 12},
+                                                   {"Final Answer:\n\n$$\n\\boxed{1{,}000}\n$$", 1000},
+                                                   {"Answer: −5", -5},
+                                                   {"Answer: –5 °C", -5},
+                                                   {"Answer: .5", 0.5},
+                                                   {"Answer: **-$1,200.50**", -1200.5},
+                                                   {"\\boxed{-\\$5}", -5},
+                                                   {"$-5$", -5},
+                                                   {"47,5 €", 47.5},
+                                                   {"1.234.567", 1234567},
+                                                   {"1\u202F234\u202F567,5", 1234567.5},
+                                                   {"1\\,234", 1234},
+                                                   {"1'234", 1234},
+                                                   {"12,34,567", 1234567},
+                                                   {"1e-05", 1e-5},
+                                                   {"1.1 × 10^-5", 1.1e-5},
+                                                   {"$6.02 \\times 10^{23}$", 6.02e23},
+                                                   {"3×10⁸ m/s", 3e8},
+                                                   {"10^2", 100},
+                                                   {"25 m²", 25},
+                                                   {"9.8 \\text{m/s}^2", 9.8},
+                                                   {"-\\frac{1}{2}", -0.5},
+                                                   {"1/4", 0.25},
+                                                   {"４２", 42}}) {
+    EXPECT_TRUE(same_number(stated_number(reply), number)) << reply << " gave " << stated_number(reply).value_or(NAN);
+  }
+  for (const char* text : {"none", "\\sqrt{2}", "√2", "\\frac{\\pi}{2}", "2 1/2", "1,2,3", "1/0"})
     EXPECT_EQ(stated_number(text), std::nullopt) << text;
+}
+
+TEST(Answers, NumbersAsSpreadsheetsWriteThem) {
+  for (const auto& [cell, number] : std::vector<std::pair<const char*, double>>{{"47,5", 47.5},
+                                                                                {"1.234.567", 1234567},
+                                                                                {"1234.0", 1234},
+                                                                                {"−1.234,5 €", -1234.5},
+                                                                                {"$1,200.00", 1200},
+                                                                                {"(300)", -300},
+                                                                                {"+3", 3},
+                                                                                {"12%", 12},
+                                                                                {"1,5E-05", 1.5e-5},
+                                                                                {"1\u00A0234", 1234}}) {
+    EXPECT_TRUE(same_number(cell_number(cell, '.'), number)) << cell;
+  }
+  EXPECT_EQ(cell_number("1,234", '.'), 1234);
+  EXPECT_EQ(cell_number("1,234", ','), 1.234);
+  for (const char* cell : {"1.2.3", "3 apples", "(3", "2027-01-08"})
+    EXPECT_EQ(cell_number(cell, '.'), std::nullopt) << cell;
+}
+
+TEST(Answers, AChoiceNeedsNoLabel) {
+  for (const char* reply : {"Answer: C", "The final answer is: $\\boxed{C}$", "\\[\n\\boxed{\\text{C}}\n\\]",
+                            "The answer is (C).", "**C**"})
+    EXPECT_EQ(stated_choice(reply), 'C') << reply;
+  for (const char* reply : {"The answer is B or C", "I cannot decide.", "The answer is a matter of taste"})
+    EXPECT_EQ(stated_choice(reply), std::nullopt) << reply;
+}
+
+TEST(Stream, EachFamilysThinkingIsKeptApartFromItsAnswer) {
+  for (const char* reply :
+       {"<|channel>thought\nHmm.<channel|>Paris", "[THINK]Hmm.[/THINK]Paris", "Hmm.◁/think▷Paris",
+        "<|channel|>analysis<|message|>Hmm.<|end|><|start|>assistant<|channel|>final<|message|>Paris"}) {
+    Feed feed;
+    EXPECT_TRUE(feed.delta(1, "content", reply).finish(2, 9).first_thinking_ns) << reply;
+    EXPECT_EQ(feed.answer.text, "Paris");
+  }
+  EXPECT_FALSE(Feed().tokens(1, 1, 3).finish(5, 3, "cancelled").ok());
 }
 
 TEST(Stream, ToolCallsAreAssembledAndKeptApartFromTheText) {
