@@ -89,6 +89,7 @@ link_libraries_named(eval ${RE2_LIBRARIES})
 target_link_libraries(host PRIVATE ${CMAKE_DL_LIBS})
 
 include(cmake/embed.cmake)
+embed_folder(record data/harmless)
 embed_folder(analysis data/known)
 embed_folder(board data/board)
 embed_folder(measure data)

@@ -56,7 +56,9 @@ bool is_undercounted(const Request& request) {
   const std::int64_t chunks = std::ssize(request.chunk_ns);
   // A proxy that sends one character at a time makes more chunks than there were tokens.
   const bool whole_tokens = std::reduce(request.chunk_characters.begin(), request.chunk_characters.end()) >= 2 * chunks;
-  return tokens + 2 < request.least_answer_tokens || (whole_tokens && 10 * (tokens + 2) < 9 * chunks);
+  // A loop may repeat one very long token, such as a row of dashes.
+  const bool too_much_text = !request.degenerate && tokens + 2 < request.least_answer_tokens;
+  return too_much_text || (whole_tokens && 10 * (tokens + 2) < 9 * chunks);
 }
 
 // Whether it counted more than both the chunks and the text can hold. Under speculation a chunk holds several.

@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/keys.hpp"
 #include "base/system.hpp"
 
 namespace tokdyno {
@@ -80,7 +81,8 @@ void print(std::string_view text) {
 
 void say(std::string_view message) {
   std::string lines;
-  for (const auto line : split(message, '\n')) lines += printable(line) + '\n';
+  const std::string shown = without_keys(std::string(message));
+  for (const auto line : split(shown, '\n')) lines += printable(line) + '\n';
   const auto hidden = progress_line().hide();
   std::fputs(lines.c_str(), stderr);
 }

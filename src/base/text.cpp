@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include "base/keys.hpp"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -124,8 +126,10 @@ std::string printable(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text, std::size_t limit) {
-  text = trim(text);
-  return printable(text.substr(0, limit)) + (text.size() > limit ? "…" : "");
+  // Keys go before the cut, which would leave a part of one that nothing could know.
+  constexpr std::size_t kLongestKey = 8192;
+  const std::string shown = without_keys(std::string(trim(text).substr(0, limit + kLongestKey)));
+  return printable(std::string_view(shown).substr(0, limit)) + (shown.size() > limit ? "…" : "");
 }
 
 std::string last_lines(std::string_view text, std::size_t count) {

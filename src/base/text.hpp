@@ -32,7 +32,7 @@ std::int64_t count_characters(std::string_view utf8);
 std::string valid_utf8(std::string_view text);
 // Control characters become spaces, so that foreign text cannot steer a terminal.
 std::string printable(std::string_view text);
-// One printable line of at most `limit` bytes and an ellipsis.
+// One printable line of at most `limit` bytes and an ellipsis, with no key in it.
 std::string excerpt(std::string_view text, std::size_t limit = 200);
 
 // The last lines that are not blank, each cut to an excerpt.

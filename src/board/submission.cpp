@@ -6,7 +6,7 @@
 #include "analysis/gpu_specs.hpp"
 #include "analysis/stats.hpp"
 #include "base/pattern.hpp"
-#include "record/redact.hpp"
+#include "record/scrub.hpp"
 
 namespace tokdyno {
 namespace {

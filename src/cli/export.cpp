@@ -1,5 +1,6 @@
 #include "report/export.hpp"
 
+#include "analysis/public_run.hpp"
 #include "base/console.hpp"
 #include "cli/command.hpp"
 #include "report/bundle.hpp"
@@ -13,7 +14,8 @@ std::int64_t write_runs(const Lab& lab, const Strings& ids, const std::string& f
   CsvSheet sheet;
   JsonListWriter list(sink);
   const bool as_list = format == ".json" && ids.size() != 1;
-  const auto write = [&](const Run& run) {
+  const auto write = [&](Run&& stored) {
+    const Run run = make_public(lab, std::move(stored)).run;
     const bool first = count++ == 0;
     if (format == ".csv") return sheet.add(run);
     if (as_list) return list.add(trim(dump_pretty(run_to_json(run))));

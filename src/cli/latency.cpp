@@ -39,12 +39,12 @@ Action define_latency(CLI::App& app) {
     Guard guard(flags->settle());
     const Target target = guard.resolve(flags->target, {});
 
-    const Redactor redactor({guard.options.key}, {});
     std::int64_t order = 0;
     const auto print_line = [&](const Request& request, const std::string& model) {
       json::object line = latency_line(request);
-      merge(line, {{"order", ++order}, {"model", redactor.clean(model)}});
-      if (!request.ok()) line["error"] = redactor.clean(request.error);
+      merge(line, {{"order", ++order}, {"model", published_name(model)}});
+      if (!request.ok()) line["error"] = guard.redactor.message(request.error);
+      if (!request.finish_reason.empty()) line["done_reason"] = guard.redactor.value(request.finish_reason, "");
       print(dump(line) + '\n');
     };
     if (flags->jsonl) latency.on_request = print_line;

@@ -80,7 +80,12 @@ Action define_pick(CLI::App& app) {
       refuse("the lab {} has no run to pick from. `tokdyno run CONFIG…` makes some.", lab.root().string());
     const Pick choice = pick(on_one_machine(entries, flags->machine), runs, flags->wants);
     const bool launched = choice.entry != nullptr && choice.entry->described_by().launch;
-    const std::string command = launched ? launch_line(*choice.entry->described_by().launch) : "";
+    std::string command;
+    if (launched) {
+      // The terminal gets the command whole. JSON is often passed on, so it has the published one.
+      const Run& published = choice.entry->described_by();
+      command = launch_line(flags->json ? *published.launch : lab.read_whole(published.id).launch.value());
+    }
     json::object record = encode(choice).as_object();
     record["config"] = choice.entry != nullptr ? encode(*choice.entry) : nullptr;
     record["command"] = launched ? encode(command) : nullptr;

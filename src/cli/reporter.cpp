@@ -23,12 +23,13 @@ void Reporter::take(Outcome outcome) {
       fmt::format("Saved as run {}{} in {}", run.id, run.config_hash ? " (config " + *run.config_hash + ")" : "",
                   guard_.lab.root().string());
   if (!json_ && !quiet) {
-    print("\n" + render_summary(run) + (outcome.unsaved ? "" : "\n" + styled(printable(saved), Style::faint) + "\n"));
+    print("\n" + render_summary(outcome.whole) +
+          (outcome.unsaved ? "" : "\n" + styled(printable(saved), Style::faint) + "\n"));
   } else if (!outcome.unsaved) {
     say(saved);
   }
   // The summary has it, but that may have gone to a file.
-  const Check* failed = first_failure(run);
+  const Check* failed = first_failure(outcome.whole);
   if (failed != nullptr && (json_ || quiet || output_width() == 0))
     say("tokdyno: the run is invalid. " + failed->detail);
   if (outcome.unsaved) say("tokdyno: the run could not be saved: " + *outcome.unsaved);

@@ -13,7 +13,7 @@ Action define_show(CLI::App& app) {
   flags->add_to(app);
   return [flags] {
     const Lab lab = Lab::existing(flags->lab);
-    const Run run = lab.read(lab.require(flags->run));
+    const Run run = lab.read_whole(lab.require(flags->run));
     print(flags->json ? lab.files_of(run.id)("run.json").value_or("") : render_details(run));
     return 0;
   };

@@ -4,6 +4,7 @@
 #include "base/console.hpp"
 #include "eval/eval.hpp"
 #include "eval/runner.hpp"
+#include "record/clean_record.hpp"
 
 namespace tokdyno {
 namespace {
@@ -63,6 +64,7 @@ Run regrade(const Lab& lab, const std::string& name, const EvalOptions& options)
   run.protocol = run.protocol.substr(0, run.protocol.find('+'));
   note_eval_settings(run, settings);
   seal_protocol(run);
+  clean_record(run, raw, {});
   derive(run, raw);
   draft.commit(run, raw);
   return run;

@@ -168,7 +168,7 @@ Speeds Stage::measure_speeds() {
       throw_if_interrupted();
       if (outcome.unsaved) throw WriteFailure("the speed run could not be saved: " + *outcome.unsaved);
       if (auto speeds = speeds_of(outcome.run)) return std::move(*speeds);
-      const Check* failed = first_failure(outcome.run);
+      const Check* failed = first_failure(outcome.whole);
       cause = fmt::format("Run {} gave no speeds. {}", outcome.run.id, failed != nullptr ? failed->detail : "");
     } catch (const WriteFailure&) {
       throw;

@@ -43,7 +43,6 @@ class Sampler::Work {
   std::vector<SensorInfo> infos;
   Raw samples;
   Count hottest;
-  Nanos cpu_time = 0;
 
   void run() {
     take_samples(true);
@@ -73,7 +72,6 @@ class Sampler::Work {
       if (last) break;
     }
     const std::lock_guard lock(mutex);
-    cpu_time = thread_cpu_time();
     ended = true;
     changed.notify_all();
   }
@@ -182,11 +180,6 @@ void Sampler::finish(std::vector<SensorInfo>& infos, Raw& raw) {
   infos = work_->infos;
   raw.sensors = std::exchange(work_->samples.sensors, {});
   raw.memory = std::exchange(work_->samples.memory, {});
-}
-
-Nanos Sampler::cpu_time() const {
-  const std::lock_guard lock(work_->mutex);
-  return work_->cpu_time;
 }
 
 }  // namespace tokdyno

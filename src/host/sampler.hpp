@@ -24,8 +24,6 @@ class Sampler {
 
   // Ends with a sample later than anything that was timed, and hands over all that it saw.
   void finish(std::vector<SensorInfo>& infos, Raw& raw);
-  // After finish().
-  [[nodiscard]] Nanos cpu_time() const;
 
  private:
   class Work;

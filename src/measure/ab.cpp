@@ -36,7 +36,10 @@ class Duel {
         targets_, [](const Target* target) { return target->config || is_on_this_machine(*target->url); }));
     // A side that cannot start is an error, and no run.
     for (const std::size_t side : {0U, 1U}) take_turn(side, false);
-    run.server.model = fmt::format("{} against {}", title_of(decode<Run>(sides_[1])), title_of(decode<Run>(sides_[0])));
+    const auto name_of_side = [this](std::size_t side) {
+      return published_name(title_of(decode<Run>(sides_.at(side))));
+    };
+    run.server.model = fmt::format("{} against {}", name_of_side(1), name_of_side(0));
     run.server.engine = text_at(sides_[0], "server.engine");
     return outer_.finish(
         [&] {

@@ -1,6 +1,8 @@
 #include "measure/guard.hpp"
 
+#include "base/keys.hpp"
 #include "host/clean_start.hpp"
+#include "record/command_words.hpp"
 
 namespace tokdyno {
 namespace {
@@ -9,7 +11,10 @@ constexpr Nanos kLeastHostedPatience = 20 * kSecond;
 
 }  // namespace
 
-Guard::Guard(Options given) : options(std::move(given)), lab(Lab::locate(options.lab)), user(read_user_settings()) {}
+Guard::Guard(Options given) : options(std::move(given)), lab(Lab::locate(options.lab)), user(read_user_settings()) {
+  remember_key(options.key);
+  remember_keys_in(options.extra_body, "");
+}
 
 Sensors& Guard::sensors() {
   if (!sensors_) sensors_ = find_sensors();

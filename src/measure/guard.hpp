@@ -4,6 +4,7 @@
 #include "host/claim.hpp"
 #include "host/sensor.hpp"
 #include "measure/target.hpp"
+#include "record/redact.hpp"
 
 namespace tokdyno {
 
@@ -15,6 +16,7 @@ class Guard {
   const Options options;
   const Lab lab;
   const UserSettings user;
+  Redactor redactor;              // it learns each config that the command launches
   bool keeps_warm = false;        // a launch does not wait for the GPU to cool
   bool shares_gpu = false;        // nor for it to be empty, and the hosted model goes on
   bool claims_every_gpu = false;  // so that the lock is never let go between configs on different GPUs

@@ -14,7 +14,9 @@ namespace {
 constexpr std::size_t kMostPrompts = 10'000;
 constexpr std::size_t kMostKinds = 16;
 
-bool is_blank(const json::value& value) { return value.is_null() || (value.is_string() && trim(value.get_string()).empty()); }
+bool is_blank(const json::value& value) {
+  return value.is_null() || (value.is_string() && trim(value.get_string()).empty());
+}
 
 // Removes the first field that has one of the names, in any case, and returns its text.
 std::string take_text(json::object& fields, std::initializer_list<std::string_view> names) {
@@ -84,7 +86,7 @@ Prompt prompt_from(const json::value& item, std::set<std::string>& unused) {
     if (!is_blank(field.value())) unused.emplace(field.key());
   }
   if (prompt.messages.size() == (system.empty() ? 0U : 1U))
-    refuse(R"(the prompt is empty or missing: expected a text, {{"prompt": "…"}} or {{"messages": […]}})");
+    refuse(R"(expected a text, {{"prompt": "…"}} or {{"messages": […]}}, and the prompt is empty or missing)");
   if (trim(prompt.messages.back().content).empty()) refuse("the prompt is empty");
   return prompt;
 }

@@ -123,6 +123,7 @@ std::vector<std::function<Outcome()>> plan_quality(Guard& guard, std::vector<Tar
           target.config ? target.config->name : target.url->text());
   }
   if (!baseline) baseline = *std::ranges::max_element(targets, {}, weight_of);
+  guard.redactor.learn(*baseline->config);
   std::erase_if(targets, [&](const Target& target) { return target.lock.hash == baseline->lock.hash; });
   const GgufHeader reference = read_gguf_header(baseline->config->model);
   for (const Target& target : targets) {

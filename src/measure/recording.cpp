@@ -8,7 +8,7 @@
 #include "formats/gguf.hpp"
 #include "host/build_files.hpp"
 #include "host/snapshot.hpp"
-#include "record/redact.hpp"
+#include "record/clean_record.hpp"
 
 namespace tokdyno {
 namespace {
@@ -19,7 +19,9 @@ bool has_a_moving_power_limit(const Gpu& gpu) { return contains(gpu.model, "Lapt
 }  // namespace
 
 Recording::Recording(Guard& guard, const Target& target, std::string kind)
-    : run(new_run(std::move(kind))), guard_(guard), target_(target), draft_(guard.lab) {}
+    : run(new_run(std::move(kind))), guard_(guard), target_(target), draft_(guard.lab) {
+  if (target.config) guard.redactor.learn(*target.config);
+}
 
 void Recording::begin(bool local) {
   origin_ = now();
@@ -207,7 +209,7 @@ void Recording::revive_engine() {
   }
 }
 
-void Recording::identify(Run& record, Raw& data) const {
+void Recording::identify(Run& record) const {
   if (engine_) {
     const MaybeText quantisation = record.server.quantisation;
     record.server = engine_->info;
@@ -215,25 +217,23 @@ void Recording::identify(Run& record, Raw& data) const {
     if (record.server.sampling.empty()) record.server.sampling = plan_.sampling;
     if (record.launch) read_back(*target_.config, record.server, *record.launch);
   }
-  Strings secrets = target_.config ? target_.config->secrets : Strings();
-  secrets.push_back(options().key);
-  Redactor(std::move(secrets), {engine_ ? engine_->endpoint().url.host : ""}).clean(record, data);
   record.engine_build = describe_build(record);
 }
 
 Run Recording::release() {
-  identify(run, raw);
+  identify(run);
   return run;
 }
 
 Run Recording::identity() const {
   Run record = run;
   Raw none;
-  identify(record, none);
+  identify(record);
+  clean_record(record, none, guard_.redactor);
   return record;
 }
 
-void Recording::conclude() {
+Run Recording::conclude() {
   if (sampler_) sampler_->finish(run.sensors, raw);
   for (SensorInfo& sensor : run.sensors) {
     // What a proxy starts may be in a container, and no descendant of it.
@@ -242,9 +242,15 @@ void Recording::conclude() {
   run.duration_s = to_seconds(now() - origin_);
   look_for_changes();
   seal_protocol(run);
-  identify(run, raw);
+  identify(run);
   process_.reset();
   derive(run, raw);
+  Run whole = with_keys_masked(run);
+  if (clean_record(run, raw, guard_.redactor)) derive(run, raw);
+  whole.server = run.server;
+  whole.engine_build = run.engine_build;
+  whole.departures = run.departures;
+  return whole;
 }
 
 Outcome Recording::finish(const std::function<void()>& protocol, const std::function<void()>& afterwards) {
@@ -257,13 +263,14 @@ Outcome Recording::finish(const std::function<void()>& protocol, const std::func
   }
   show_progress("");
   if (afterwards) afterwards();
-  conclude();
+  Run whole = conclude();
   try {
+    draft_.keep_whole(whole);
     draft_.commit(run, raw);
   } catch (const BadInput& error) {
-    return {std::move(run), error.what()};
+    return {std::move(run), error.what(), std::move(whole)};
   }
-  return {std::move(run), std::nullopt};
+  return {std::move(run), std::nullopt, std::move(whole)};
 }
 
 }  // namespace tokdyno

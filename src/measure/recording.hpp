@@ -15,6 +15,7 @@ struct Abandoned : Failure {
 struct Outcome {
   Run run;
   MaybeText unsaved;  // why the lab could not take it
+  Run whole;          // for the terminal: with the text that `run` does not publish
 };
 
 // One run in the making: its draft, the engine if we start one, and the sensors.
@@ -38,10 +39,10 @@ class Recording {
   // For a run whose engines are those of other recordings.
   void watch_only(bool local) { begin(local); }
   [[nodiscard]] Count hottest_gpu() const { return sampler_ ? sampler_->hottest_gpu() : std::nullopt; }
-  // For a recording that is only a part of a run, and is not stored: its record, with `raw` made fit to publish.
+  // For a recording that is only a part of a run, and is not stored: its record, not yet cleaned.
   Run release();
-  // As finish() does, but without storing the run.
-  void conclude();
+  // As finish() does, but without storing the run. Returns it as the terminal shows it.
+  Run conclude();
 
   // Null where the engine's processes cannot be seen from here.
   Witness* witness() { return witness_ ? &*witness_ : nullptr; }
@@ -79,7 +80,7 @@ class Recording {
   void begin(bool local);
   void follow_engine(int pid);
   void require_files_unchanged() const;
-  void identify(Run& record, Raw& data) const;
+  void identify(Run& record) const;
 
   Guard& guard_;
   const Target& target_;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "record/redact.hpp"
+#include "base/keys.hpp"
+#include "record/harmless.hpp"
 
 namespace tokdyno {
 namespace {
@@ -14,6 +15,8 @@ class ConfigReader {
   explicit ConfigReader(const UserSettings& user) : user_(user) {}
 
   Strings secrets;
+  std::vector<WrittenText> written;
+  Environment variables;
 
   TomlFile read(const Path& path, int depth) {
     TomlFile file = read_toml(path);
@@ -47,9 +50,19 @@ class ConfigReader {
     }
     const bool is_word = key == "args" || key == "command" || key.starts_with("env.");
     if (value.is_array()) {
-      for (auto& item : value.get_array()) resolve(item, key, file, folder);
+      std::string previous;
+      for (auto& item : value.get_array()) {
+        const std::size_t noted = written.size();
+        resolve(item, key, file, folder);
+        if (written.size() > noted) written.back().label = previous;
+        previous = plain_text(item);
+      }
     } else if (value.is_string() && key != "name") {
-      value = json::string(locate(expand(plain_text(value), file.place(key), key), key, folder));
+      const std::string text = plain_text(value);
+      const std::string meant = locate(expand(text, file.place(key), key), key, folder);
+      if (replace_all(text, kPortVariable, "").contains("${"))
+        written.push_back({key.substr(key.rfind('.') + 1), meant, text});
+      value = json::string(meant);
     } else if (is_word) {
       value = json::string(plain_text(value));
     }
@@ -69,6 +82,8 @@ class ConfigReader {
                user_settings_file().string());
       }
       if (names_a_secret(name)) secrets.push_back(*value);
+      if (names_a_key(name)) remember_key(*value);
+      if (name != "PORT") variables[name] = *value;
       text.replace(start, end + 1 - start, *value);
       start += value->size();
     }
@@ -89,11 +104,19 @@ class ConfigReader {
 
 }  // namespace
 
+bool names_a_secret(std::string_view name) {
+  const std::string word = "_" + replace_all(lower(name), "-", "_");
+  return std::ranges::any_of(std::array{"_key", "_apikey", "_token", "_secret", "_password", "_authorization"},
+                             [&](const char* ending) { return word.ends_with(ending); });
+}
+
 Config read_config(const Path& file, const UserSettings& user) {
   ConfigReader reader(user);
   Config config{.name = file.stem(), .folder = fs::absolute(file).parent_path(), .source = reader.read(file, 0)};
   config.source.read_into(config);
   config.secrets = std::move(reader.secrets);
+  config.written = std::move(reader.written);
+  config.variables = std::move(reader.variables);
   for (const auto& [name, value] : config.env) {
     if (names_a_secret(name)) config.secrets.push_back(value);
   }

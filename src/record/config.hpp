@@ -9,6 +9,13 @@ namespace tokdyno {
 // Stands for the port that is chosen at launch.
 inline constexpr std::string_view kPortVariable = "${PORT}";
 
+// A text of a config that held a variable.
+struct WrittenText {
+  std::string label;    // the word before it in a command, or its key
+  std::string meant;    // "/srv/models/a.gguf"
+  std::string written;  // "${MODELS}/a.gguf"
+};
+
 // How to launch one model on one engine. Variables are expanded and files are absolute.
 struct Config {
   std::string name;
@@ -29,12 +36,17 @@ struct Config {
 
   Path folder;      // where the engine runs
   TomlFile source;  // for the places of keys
-  Strings secrets;
+  Strings secrets;  // left out of the hash
+  std::vector<WrittenText> written;
+  Environment variables;  // those that it used
   bool gpu_asked = false;
 };
 BOOST_DESCRIBE_STRUCT(Config, (),
                       (name, engine, model, binary, args, command, url, stop, image, scripts, files, gpus, benchmarks,
                        settings, env))
+
+// Whether a config's hash leaves out the value of a variable or flag of this name. To change this changes hashes.
+bool names_a_secret(std::string_view name);
 
 // Follows `extends`. The engine's own defaults are pinned later, by engine/launch.hpp.
 Config read_config(const Path& file, const UserSettings& user);

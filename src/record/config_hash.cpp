@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "base/pattern.hpp"
 #include "formats/gguf.hpp"
 #include "net/url.hpp"
 #include "record/mounts.hpp"
-#include "record/redact.hpp"
 
 namespace tokdyno {
 namespace {

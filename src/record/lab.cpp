@@ -13,6 +13,7 @@
 namespace tokdyno {
 namespace {
 
+constexpr const char* kWholeRecord = "whole-run.json";
 constexpr std::size_t kRunsReadTogether = 256;
 
 // The folder ignores itself, so it stays out of git wherever it is copied and whatever the lab's own rules say.
@@ -149,6 +150,21 @@ Run Lab::read(const std::string& id) const {
   }
 }
 
+Run Lab::read_whole(const std::string& id) const {
+  Run run = read(id);
+  const auto kept = try_parse_json(read_if_present(run_folder(id) / "private" / kWholeRecord).value_or(""));
+  if (!kept) return run;
+  const Run whole = run_from_json(*kept);
+  // Only texts are taken, so the terminal shows the figures and verdicts that `verify` checks.
+  run.launch = whole.launch;
+  run.settings = whole.settings;
+  for (Check& check : run.checks) {
+    const auto same = std::ranges::find(whole.checks, check.name, &Check::name);
+    if (same != whole.checks.end() && same->result == check.result) check.detail = same->detail;
+  }
+  return run;
+}
+
 Draft::Draft(Lab lab) : lab_(std::move(lab)) {
   const Path drafts = lab_.work_folder() / "drafts";
   make_folder(drafts);
@@ -163,6 +179,10 @@ Draft::Draft(Lab lab) : lab_(std::move(lab)) {
 }
 
 Draft::~Draft() { remove_quietly(folder_); }
+
+void Draft::keep_whole(const Run& run) const {
+  write_file(private_folder() / kWholeRecord, dump_pretty(run_to_json(run)), Sync::no);
+}
 
 void Draft::commit(const Run& run, const Raw& raw) {
   write_raw(folder_ / "run", raw);

@@ -43,6 +43,8 @@ class Lab {
   // As find, but refuses a name that means none.
   [[nodiscard]] std::string require(const std::string& name) const;
   [[nodiscard]] Run read(const std::string& id) const;
+  // For the terminal: with its commands and errors whole, where this machine still has its private folder.
+  [[nodiscard]] Run read_whole(const std::string& id) const;
   [[nodiscard]] FileLoader files_of(const std::string& id) const { return files_in(run_folder(id)); }
 
  private:
@@ -63,6 +65,8 @@ class Draft {
   [[nodiscard]] Path private_folder() const { return folder_ / "run" / "private"; }
   // Removed with the draft.
   [[nodiscard]] Path scratch_folder() const { return folder_; }
+  // Keeps the record as it was before it was cleaned, for Lab::read_whole().
+  void keep_whole(const Run& run) const;
   void commit(const Run& run, const Raw& raw);
 
  private:

@@ -37,6 +37,16 @@ std::string sample_line(const Sample& sample, bool header) {
   return line;
 }
 
+template <class Item, class Write>
+void write_lines(const std::deque<Item>& items, Write write) {
+  if constexpr (kIsSample<Item>) {
+    write(sample_line(Item{}, true));
+    for (const Item& item : items) write(sample_line(item, false));
+  } else {
+    for (const Item& item : items) write(dump(encode(item)) + '\n');
+  }
+}
+
 template <class Sample>
 Sample parse_sample(const std::vector<std::string_view>& header, std::string_view line) {
   const auto cells = split(line, ',');
@@ -58,17 +68,20 @@ Sample parse_sample(const std::vector<std::string_view>& header, std::string_vie
 }  // namespace
 
 void write_raw(const Path& folder, const Raw& raw) {
-  for_each_list(raw, [&]<class Item>(const char* name, const std::deque<Item>& items) {
+  for_each_list(raw, [&](const char* name, const auto& items) {
     if (items.empty()) return;
     FileWriter file(folder / name);
-    if constexpr (kIsSample<Item>) {
-      file.write(sample_line(Item{}, true));
-      for (const Item& item : items) file.write(sample_line(item, false));
-    } else {
-      for (const Item& item : items) file.write(dump(encode(item)) + '\n');
-    }
+    write_lines(items, [&](const std::string& line) { file.write(line); });
     file.finish();
   });
+}
+
+std::map<std::string, std::string> raw_file_texts(const Raw& raw) {
+  std::map<std::string, std::string> texts;
+  for_each_list(raw, [&](const char* name, const auto& items) {
+    if (!items.empty()) write_lines(items, [&](const std::string& line) { texts[name] += line; });
+  });
+  return texts;
 }
 
 FileLoader files_in(const Path& folder) {

@@ -9,6 +9,8 @@ inline constexpr std::int64_t kLargestRunFile = 2 * kGiB;
 
 // Raw data on disk: samples as CSV, all else as JSON lines. An empty list has no file.
 void write_raw(const Path& folder, const Raw& raw);
+// The same files, by name.
+std::map<std::string, std::string> raw_file_texts(const Raw& raw);
 
 // `load` gives a file's text by its name, or nothing where there is no such file.
 using FileLoader = std::function<std::optional<std::string>(const std::string& name)>;

@@ -1,155 +1,186 @@
 #include "record/redact.hpp"
 
 #include <algorithm>
+#include <ranges>
 
-#include "base/system.hpp"
+#include "base/hash.hpp"
+#include "base/keys.hpp"
+#include "base/pattern.hpp"
+#include "record/command_words.hpp"
+#include "record/harmless.hpp"
+#include "record/mounts.hpp"
+#include "record/scrub.hpp"
 
 namespace tokdyno {
 namespace {
 
-// In order: each rule sees what the ones before it left.
-constexpr std::pair<std::string_view, std::string_view> kRedactions[] = {
-    // NOLINT(*-c-arrays)
-    {R"((?i)\b(?:GPU-|MIG-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)", "<uuid>"},
-    {R"(\b(?:sk-[\w-]{8,}|(?:hf|ghp|gsk)_[A-Za-z0-9]{16,}))", "<key>"},
-    {R"((?i)(\bbearer\s+|--[\w-]*(?:key|token|secret|password)\s+["']?(?!--)))"
-     R"([^\s"',]+)",
-     "$1<key>"},
-    {R"((?i)((?:api[-_ ]?key|_key|[a-z][-_]token|secret|password|\bserial(?:[-_ ]?number)?)["']?\s*[=:]\s*["']?)[^\s"',]+)",
-     "$1<key>"},
-    {R"(\b(https?|wss?|tcp|ssh)://(?!(?:localhost|127\.0\.0\.1|huggingface\.co)[:/])[^\s/"']+)", "$1://<host>"},
-    {R"([\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+)", "<address>"},
-    {R"((?<![\w.])(?!127\.0\.0\.1\b|0\.)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d))", "<address>"},
-    {R"((?i)(?<![\w:])(?:(?:[0-9a-f]{1,4}:){5,7}[0-9a-f]{1,4}|(?:[0-9a-f]{1,4}:){1,6}(?::[0-9a-f]{1,4}){1,6})(?![\w:]))",
-     "<address>"},
-    {R"((?i)(?<![\w.-])[\w-]+(?:\.[\w-]+){0,8}\.(?:local|lan|internal|home|corp|ts\.net)(?![\w-]|\.\w))", "<host>"},
-    // A home folder ends in its owner's name, so it goes whole. Other paths keep their last part.
-    {R"((?<![\w.>])(?:/home|/Users|[A-Za-z]:[\\/]+Users)[\\/]+(?:[^\\/"'\n:,]{1,64}(?=[\\/])|[^\\/\s"':,]+))", "~"},
-    // A bare backslash starts no path, since a setting may be a regular expression.
-    {R"((?<![\w.>/<-])(?<!:(?=//))(?:(?:file://|~|\.\.?|[A-Za-z]:)?/|(?:~|[A-Za-z]:)\\+|(?:\.\.?|\\)\\++(?!\.)|\\(?=Users\\)))"
-     R"((?!v1/|api/)(?:[^\\/"'\s:,=]+(?: [^\\/"'\s:,=-][^\\/"'\s:,=]*){0,3}[\\/]+)+)",
-     ""},
-    {R"((?<![\w])~[\\/])", ""},
-};
+constexpr std::string_view kRestIsPrivate = " (the rest is in the run's private folder)";
+// What to do about an error depends on this word, so it is kept.
+constexpr std::string_view kRestIsAboutContext = " (the rest is about the context, and is in the run's private folder)";
+constexpr std::string_view kPrivateLog = "See private/engine.log in the run's folder.";
 
-// These tell nothing of a person or a machine.
-bool is_generic_name(const std::string& name) {
-  return name.size() < 2 || name == "localhost" || name == "127.0.0.1" || name == "::1";
+// Other tools' fields that describe hardware or a model in words.
+constexpr std::array kDescriptionLabels{"cpu_info", "gpu_info", "model_type"};
+// Beside those that names_a_model() knows.
+constexpr std::array kModelNameLabels{"model_filename", "tokenizer_id", "--alias"};
+
+// "${WORKER}:50052".
+bool is_only_variables(std::string_view text) {
+  static const Pattern form(R"(\A(?:\$\{\w+\}|<key>|<private>)(?:[:,/]?\$\{\w+\}|:\d{1,5})*\z)");
+  return form.find(text).has_value();
+}
+
+bool is_this_machine(std::string_view text) {
+  static const Pattern form(
+      R"(\A(?:http://)?(?:127\.0\.0\.1|0\.0\.0\.0|localhost|\[?::1?\]?)(?::(?:\d+|\$\{PORT\}))?(?:/v1)?/?\z)");
+  return form.find(text).has_value();
+}
+
+bool is_a_switch(const std::string& text) { return text.size() < 2 || text == "true" || text == "false"; }
+
+bool is_of_a_harmless_kind(const std::string& text, const std::string& label) {
+  static const Pattern image_digest(R"(@sha256:[0-9a-f]{64}\z)");
+  if (names_a_place_or_person(label)) return false;
+  if (label.contains("commit") || label.contains("version") || label.contains("revision"))
+    return is_harmless_version(text);
+  const bool is_a_flag = is_flag(text) && is_option_name(text) && text.find_first_of(" /") == std::string::npos;
+  return is_a_flag || is_harmless_value(image_digest.replace(text, ""));
 }
 
 }  // namespace
 
-Redactor::Redactor(Strings secrets, const Strings& hosts) : secrets_(std::move(secrets)) {
-  std::erase_if(secrets_, [](const std::string& secret) { return secret.size() < 4; });
-  const auto literal = [](const std::string& text) { return "\\Q" + replace_all(text, "\\E", "\\E\\\\E\\Q") + "\\E"; };
-  if (const std::string home = home_folder(); home.size() > 1) rules_.emplace_back(literal(home) + R"((?![\w-]))", "~");
-  for (const auto& [expression, format] : kRedactions) rules_.emplace_back(expression, format);
-  const auto remove_words = [&](const Strings& words, const char* flags) {
-    for (const std::string& word : words) {
-      if (!is_generic_name(word))
-        rules_.emplace_back(flags + ("(?<![A-Za-z0-9<])" + literal(word)) + "(?![A-Za-z0-9>])", "<name>");
-    }
-  };
-  remove_words(hosts, "(?i)");
-  remove_words(host_names(), "(?i)");
-  remove_words(user_names(), "");
+std::string published_name(const std::string& path_or_name) {
+  static const Pattern snapshot(R"(models--([^/\\]+?)--([^/\\]+)[/\\]snapshots[/\\]\w+[/\\]?\z)");
+  static const Pattern hub_name(R"(\A(?:(?:hf|huggingface)\.co/)?\w[\w-]*/[^/\\]+\z)");
+  if (const auto parts = snapshot.find(path_or_name)) return scrub_name((*parts)[1] + "/" + (*parts)[2]);
+  const bool is_local = path_or_name.ends_with(".gguf") || is_file(path_or_name) || is_folder(path_or_name);
+  if (!is_local && hub_name.find(path_or_name)) return scrub_name(path_or_name);
+
+  std::string_view name = path_or_name;
+  if (name.contains("://")) name = name.substr(0, name.find('?'));
+  name = name.substr(0, name.find_last_not_of("/\\") + 1);
+  const auto slash = name.find_last_of("/\\");
+  if (slash == std::string_view::npos) return scrub_name(std::string(name));
+  // A home folder's last part is its owner's name.
+  const std::string_view folder = name.substr(0, slash);
+  if (folder == "/home" || folder.ends_with("Users")) return "<name>";
+  return scrub_name(std::string(name.substr(slash + 1)));
 }
 
-std::string Redactor::clean(std::string text) const {
-  // A thousand streams fail alike, and a thousand rows name one model.
-  const auto [known, fresh] = cleaned_.try_emplace(text);
-  if (!fresh) return known->second;
-  for (const std::string& secret : secrets_) text = replace_all(std::move(text), secret, "<key>");
-  // A text that is one path, spaces and all.
-  if (text.starts_with('/') && is_folder(Path(text).parent_path()) && Path(text) != home_folder()) {
-    text = Path(text).parent_path() == "/home" ? "~" : Path(text).filename().string();
-  }
-  for (const auto& [pattern, format] : rules_) text = pattern.replace(text, format);
-  return known->second = text;
+std::string published_version(const std::string& version) {
+  return is_harmless_version(version) ? version : "unknown-" + short_hash(version);
 }
 
-template <class T>
-void Redactor::clean_all(T& value) const {
-  if constexpr (std::is_same_v<T, std::string>) {
-    value = clean(std::move(value));
-  } else if constexpr (kIsA<T, std::optional>) {
-    if (value) clean_all(*value);
-  } else if constexpr (std::is_same_v<T, Strings>) {
-    // In a command, the word after --api-key is a secret too.
-    for (std::size_t i = value.size(); i-- > 0;) {
-      const bool follows_flag = i > 0 && value[i - 1].starts_with("--") && names_a_secret(value[i - 1]);
-      value[i] = follows_flag && !value[i].starts_with("--") ? "<key>" : clean(value[i]);
-    }
-  } else if constexpr (kIsA<T, std::map>) {
-    T cleaned;
-    for (auto& [name, text] : value) cleaned[clean(name)] = names_a_secret(name) ? "<key>" : clean(text);
-    value = std::move(cleaned);
-  } else if constexpr (std::is_same_v<T, json::object>) {
-    for (auto& field : value) {
-      if (field.value().is_string() && names_a_secret(field.key())) field.value() = "<key>";
-      clean_all(field.value());
-    }
-  } else if constexpr (std::is_same_v<T, json::value>) {
-    if (value.is_string()) value = json::string(clean(std::string(value.get_string())));
-    if (value.is_object()) clean_all(value.get_object());
-    if (value.is_array() && std::ranges::all_of(value.get_array(), &json::value::is_string)) {
-      auto words = decode<Strings>(value);
-      clean_all(words);
-      value = encode(words);
-    } else if (value.is_array()) {
-      for (json::value& item : value.get_array()) clean_all(item);
-    }
-  } else if constexpr (boost::describe::has_describe_members<T>::value) {
-    for_each_field(value, [&](std::string_view /*name*/, auto& field) { clean_all(field); });
-  }
+void Redactor::learn(const Config& config) {
+  written_.append_range(config.written);
+  variables_.insert_range(config.variables);
+  remember_keys_in(config.command);
+  remember_keys_in(config.args);
+  remember_keys_in(encode(config.env), "");
 }
 
-void Redactor::clean(Run& run, Raw& raw) const {
-  // The engine's name is ours, and must survive a machine that is called "ollama".
-  const std::string engine = std::exchange(run.server.engine, {});
-  const MaybeText version = run.server.version;
-  clean_all(run.server);
-  if (version && Pattern(R"(\A\d\.[\d.]+[a-z0-9.+]*\z)").find(*version))
-    run.server.version = version;  // 0.10.1.1 is no address
-  run.server.engine = engine;
-  clean_all(run.launch);
-  clean_all(run.abandoned_for);
-  clean_all(run.departures);
-  for (const char* foreign : {"extra_body", "source", "space", "baseline"}) {
-    if (json::value* value = run.settings.if_contains(foreign)) clean_all(*value);
-  }
-  for (TuneTrial& trial : raw.trials) clean_all(trial.settings);
-  for (LoadLevel& level : raw.levels) clean_all(level.problem);
-  for (ImportedTest& test : raw.imported) {
-    clean_all(test.model);
-    clean_all(test.settings);
-  }
-  for (Request& request : raw.requests) {
-    for (std::string* text : {&request.error, &request.sample, &request.finish_reason}) clean_all(*text);
-  }
-}
+void Redactor::allow_name(const std::string& path_or_name) { names_.insert(published_name(path_or_name)); }
 
-std::string redact_foreign(std::string text) {
-  static const auto rules = [] {
-    std::vector<std::pair<Pattern, std::string>> list;
-    // A folder's name may hold spaces, so a path runs on to its last slash.
-    list.emplace_back(
-        R"((?<![\w/:.])(?:file://|~|\.\.?|[A-Za-z]:|\\|%\w+%|\$\w+)?[\\/](?=[\w.~$\\])(?:[^"'(),;<>]*[\\/])?[^\s"'(),;<>]*)",
-        "<path>");
-    list.emplace_back(R"((?i)\b(?:[0-9a-f]{2}-){5}[0-9a-f]{2}\b|\b[a-z]+://\S+)", "<address>");
-    for (const auto& [expression, format] : kRedactions) {
-      if (contains(format, "<")) list.emplace_back(expression, format);
-    }
-    return list;
-  }();
-  for (const auto& [pattern, format] : rules) text = pattern.replace(text, format);
+std::string Redactor::as_written(const std::string& text, const std::string& label) const {
+  for (const WrittenText& known : written_) {
+    // A launch puts a number in the place of ${PORT}.
+    const std::string_view before_port = std::string_view(known.meant).substr(0, known.meant.find(kPortVariable));
+    const bool same_but_for_port =
+        before_port != known.meant && before_port.size() >= 4 && text.starts_with(before_port);
+    // The same "1" may stand elsewhere for a reason of its own.
+    if ((text == known.meant || same_but_for_port) && (known.label == label || text.size() > 4)) return known.written;
+  }
   return text;
 }
 
-bool names_a_secret(std::string_view name) {
-  const std::string word = "_" + replace_all(lower(name), "-", "_");
-  return std::ranges::any_of(std::array{"_key", "_apikey", "_token", "_secret", "_password", "_authorization"},
-                             [&](const char* ending) { return word.ends_with(ending); });
+MaybeText Redactor::name_in(const std::string& text, const std::string& label) const {
+  static const Pattern weights(R"((?i)\.(gguf|safetensors)\z)");
+  static const Pattern folder_in_a_variable(R"(\A\$\{\w+\}/)");
+  static const Pattern more_than_a_name(R"([=\n]|[:,]/| -)");
+  if (std::ranges::contains(kDescriptionLabels, label)) return scrub_name(text);
+  if (more_than_a_name.find(text)) return std::nullopt;
+  const std::string name = published_name(text);
+  const bool is_a_model = names_a_model(label) || std::ranges::contains(kModelNameLabels, label) || weights.find(text);
+  if (!is_a_model && !names_.contains(name)) return std::nullopt;
+  const auto folder = folder_in_a_variable.find(text);
+  return folder && folder->front() + name == text ? text : name;
+}
+
+// For a text that holds several values, each of which is judged alone.
+MaybeText Redactor::in_parts(const std::string& text, const std::string& label) const {
+  const bool is_a_mount = label == "-v" || label == "--volume" || label == "--mount";
+  const char separator = label == "--mount" ? ',' : ':';
+  if (is_a_mount && text.contains(separator)) {
+    Strings parts;
+    for (const auto part : split(text, separator)) parts.push_back(value(std::string(part), label));
+    return join(parts, {&separator, 1});
+  }
+  if (const auto assignment = split_assignment(text, label))
+    return assignment->name + "=" + value(assignment->value, assignment->name);
+  if (const auto parsed = text.starts_with('{') ? try_parse_json(text) : std::nullopt) {
+    const json::value cleaned = fields(*parsed);
+    return cleaned == *parsed ? text : dump(cleaned);
+  }
+  const bool is_a_shell_line = (label == "-c" || label == "-lc") && text.contains(' ');
+  if (is_a_shell_line) return join(words(std::ranges::to<Strings>(words_of(text))), " ");
+  return std::nullopt;
+}
+
+std::string Redactor::value(const std::string& text, const std::string& label) const {
+  std::string written = without_keys(as_written(text, label));
+  if (is_only_variables(written) || is_this_machine(written) || is_a_switch(written)) return written;
+  if (names_a_key(label)) return std::string(kHiddenKey);
+  if (MaybeText parts = in_parts(written, label)) return std::move(*parts);
+  if (MaybeText name = name_in(written, label)) return std::move(*name);
+  return is_of_a_harmless_kind(written, label) ? written : std::string(kPrivateText);
+}
+
+Strings Redactor::words(const Strings& command) const {
+  Strings published;
+  for (const auto& [word, label] : std::views::zip(command, labels_of(command)))
+    published.push_back(value(word, label));
+  return published;
+}
+
+json::value Redactor::fields(const json::value& given, const std::string& label) const {
+  if (given.is_string()) return encode(value(plain_text(given), label));
+  if (given.is_array()) {
+    json::array items;
+    for (const json::value& item : given.get_array()) items.push_back(fields(item, label));
+    return items;
+  }
+  if (given.is_object()) {
+    json::object published;
+    for (const auto& field : given.get_object()) {
+      const std::string name = field.key();
+      const bool is_harmless = is_option_name(name) || is_harmless_value(name);
+      const std::string shown = is_harmless ? name : fmt::format("{}{}", kPrivateText, published.size());
+      published[shown] = fields(field.value(), name);
+    }
+    return published;
+  }
+  const bool identifies =
+      given.is_number() && !is_a_switch(dump(given)) && (names_a_key(label) || names_a_place_or_person(label));
+  return identifies ? encode(std::string(kPrivateText)) : given;
+}
+
+std::string Redactor::message(const std::string& text) const {
+  std::string whole = without_keys(text);
+  for (const auto& [name, held] : variables_) {
+    if (held.size() > 4) whole = replace_all(std::move(whole), held, "${" + name + "}");
+  }
+  std::string judged = whole;
+  for (const std::string_view ours : {kRestIsPrivate, kRestIsAboutContext, kPrivateLog})
+    judged = replace_all(std::move(judged), ours, std::string(ours.size(), ' '));
+  std::size_t kept = 0;
+  while (kept < judged.size()) {
+    const std::size_t end = std::min({judged.find(": ", kept + 1), judged.find(". ", kept + 1), judged.size()});
+    if (!is_harmless_clause(std::string_view(judged).substr(kept, end - kept))) break;
+    kept = end;
+  }
+  if (kept == judged.size()) return whole;
+  const bool about_context = lower(whole.substr(kept)).contains("context");
+  return std::string(trim(whole.substr(0, kept) + std::string(about_context ? kRestIsAboutContext : kRestIsPrivate)));
 }
 
 }  // namespace tokdyno

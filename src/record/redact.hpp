@@ -1,34 +1,42 @@
 #pragma once
 
-#include "base/pattern.hpp"
-#include "record/run.hpp"
+#include <set>
+
+#include "record/config.hpp"
 
 namespace tokdyno {
 
-// Removes what must not be published from text that came from outside tokdyno: folders, user and host names,
-// addresses, keys and UUIDs.
+inline constexpr std::string_view kPrivateText = "<private>";
+
+// Decides what of an outside text is published. A text stays only if it is of a kind that is known to be harmless.
+// Cleaning a text a second time changes nothing.
 class Redactor {
  public:
-  // `secrets` go wherever they occur. `hosts` go where they stand as a word, as do the names of this machine and its
-  // user.
-  Redactor(Strings secrets, const Strings& hosts);
+  // So that the config's variables are published by their names, and its keys are never shown.
+  void learn(const Config& config);
+  // A model, a program or a hashed file, whose name is published wherever a command holds it.
+  void allow_name(const std::string& path_or_name);
 
-  [[nodiscard]] std::string clean(std::string text) const;
-  void clean(Run& run, Raw& raw) const;
+  // An argument, or the value of a variable or field. `label` is its flag or name.
+  [[nodiscard]] std::string value(const std::string& text, const std::string& label) const;
+  [[nodiscard]] Strings words(const Strings& command) const;
+  [[nodiscard]] json::value fields(const json::value& given, const std::string& label = "") const;
+  // An error, as far as its first clause that is not known to be harmless.
+  [[nodiscard]] std::string message(const std::string& text) const;
 
  private:
-  template <class T>
-  void clean_all(T& value) const;
+  [[nodiscard]] std::string as_written(const std::string& text, const std::string& label) const;
+  [[nodiscard]] MaybeText name_in(const std::string& text, const std::string& label) const;
+  [[nodiscard]] MaybeText in_parts(const std::string& text, const std::string& label) const;
 
-  Strings secrets_;
-  std::vector<std::pair<Pattern, std::string>> rules_;
-  mutable std::map<std::string, std::string> cleaned_;
+  std::vector<WrittenText> written_;
+  Environment variables_;
+  std::set<std::string> names_;
 };
 
-// For text from another machine, whose names we do not know. A path goes whole.
-std::string redact_foreign(std::string text);
-
-// Whether a variable, flag or field of this name holds a secret.
-bool names_a_secret(std::string_view name);
+// A model's or a file's name without its folders: "a.gguf", but "Qwen/Qwen3-8B" for a name on a hub.
+std::string published_name(const std::string& path_or_name);
+// A version that is not of a known form is published as its hash, so that two stay apart.
+std::string published_version(const std::string& version);
 
 }  // namespace tokdyno

@@ -1,12 +1,14 @@
 #include "report/bundle.hpp"
 
+#include "analysis/public_run.hpp"
+
 namespace tokdyno {
 
 std::string bundle_header() { return dump(json::object{{"tokdyno_bundle", 1}}) + "\n"; }
 
 std::string bundle_line(const Lab& lab, const std::string& id) {
   json::object files;
-  const FileLoader load = lab.files_of(id);
+  const FileLoader load = make_public(lab, lab.read(id)).files;
   for (const std::string& name : public_file_names()) {
     if (const MaybeText text = load(name)) files[name] = *text;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/public_run.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
@@ -35,8 +36,9 @@ struct Unwritable : Failure {
 void publish_run(const Lab& lab, const Run& run, const Frame& frame, SiteFolder& folder) {
   std::map<std::string, std::string> files;
   Strings names;
+  const FileLoader load = run.method < 2 ? make_public(lab, lab.read(run.id)).files : lab.files_of(run.id);
   for (const std::string& name : public_file_names()) {
-    if (MaybeText text = lab.files_of(run.id)(name)) files[names.emplace_back(name)] = std::move(*text);
+    if (MaybeText text = load(name)) files[names.emplace_back(name)] = std::move(*text);
   }
   const Raw raw =
       read_raw([&](const std::string& name) { return files.contains(name) ? MaybeText(files[name]) : std::nullopt; });
@@ -99,7 +101,9 @@ SiteSummary build_site(const Lab& lab, const Path& out, std::string title) {
   SiteSummary summary{.index = fs::absolute(out / "index.html").lexically_normal(),
                       .withheld = std::ssize(lab.ids()) - std::ssize(ids)};
   std::vector<Run> runs(ids.size());
-  try_each(ids, [&](std::size_t i) { Scorecard().add(runs[i] = lab.read(ids[i]), true); }, summary.skipped);
+  try_each(
+      ids, [&](std::size_t i) { Scorecard().add(runs[i] = make_public(lab, lab.read(ids[i])).run, true); },
+      summary.skipped);
 
   // Damaged raw data shows only as its page is made. That is rare, and then all begins again without the run.
   std::optional<SiteFolder> folder;

@@ -236,6 +236,7 @@ class Batch {
       unsaved_ |= outcome.unsaved.has_value();
       if (outcome.unsaved) result.errors.push_back("the run was not saved: " + *outcome.unsaved);
       say(fmt::format("Run {}: {}. {}", outcome.run.id, status_with_tags(outcome.run), headline_of(outcome.run)));
+      if (const Check* failed = first_failure(outcome.whole)) say(failed->detail);
       note_duration(outcome.run);
       return result.runs.emplace_back(std::move(outcome.run)).status != Status::interrupted;
     } catch (const Interrupted&) {

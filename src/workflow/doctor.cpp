@@ -5,28 +5,43 @@
 #include "engine/kinds.hpp"
 #include "host/sampler.hpp"
 #include "host/snapshot.hpp"
+#include "host/witness.hpp"
 #include "record/settings.hpp"
 
 namespace tokdyno {
 namespace {
 
-void watch_sensors(Sensors& sensors, double seconds, Diagnosis& diagnosis) {
+// Watches the machine as a run would that sent the engine one request a second.
+void wait_as_a_run_does(const Sensors& sensors, const std::optional<int>& engine_pid, Nanos time) {
+  if (!engine_pid) return wait_for(time);
+  Witness witness(sensors, {*engine_pid});
+  for (const Nanos end = now() + time; now() < end;) {
+    witness.begin();
+    wait_for(std::min(kSecond, end - now()));
+    witness.end();
+  }
+}
+
+void watch_sensors(Sensors& sensors, const std::optional<int>& engine_pid, double seconds, Diagnosis& diagnosis) {
   show_progress(fmt::format("Watching the sensors for {}", format_duration(seconds)));
   // The first readings of a driver that was asleep are stale.
   for (const auto& sensor : sensors.all) ask_sensor(sensor, [](Sensor& asked) { return asked.read(true); });
   if (!sensors.all.empty()) wait_for(500 * kMillisecond);
   const Nanos origin = now();
   Sampler sampler(sensors, origin);
+  if (engine_pid) sampler.follow_engine({*engine_pid});
+  const Nanos cpu_before = process_cpu_time(0).value_or(0);
   const Nanos start = now() - origin;
   diagnosis.watch_started = format_started(wall_now());
-  wait_for(from_seconds(seconds));
+  wait_as_a_run_does(sensors, engine_pid, from_seconds(seconds));
+  const Nanos cpu_used = process_cpu_time(0).value_or(0) - cpu_before;
   const Windows watch{{start, now() - origin}};
   std::vector<SensorInfo> infos;
   Raw raw;
   sampler.finish(infos, raw);
   show_progress("");
   diagnosis.watch_s = to_seconds(length_of(watch));
-  diagnosis.sampler_cpu_percent = 100 * to_seconds(sampler.cpu_time()) / diagnosis.watch_s;
+  diagnosis.sampler_cpu_percent = 100 * to_seconds(cpu_used) / diagnosis.watch_s;
 
   for (std::size_t i = 0; i < infos.size(); ++i) {
     Traces::Trace trace{&infos[i], {}};
@@ -52,7 +67,12 @@ Diagnosis diagnose(const Lab& lab, double seconds) {
                       .hosted_model = user.hosted.has_value(),
                       .missing = sensors.missing};
   diagnosis.machine = machine_hash(diagnosis.hardware);
-  watch_sensors(sensors, seconds, diagnosis);
+  std::optional<int> engine_pid;
+  for (const auto& [url, name] : find_local_engines()) {
+    diagnosis.servers.push_back(fmt::format("{} at {}", name, url.text()));
+    if (!engine_pid) engine_pid = find_listener(url.port).engine_pid;
+  }
+  watch_sensors(sensors, engine_pid, seconds, diagnosis);
   for (const auto& [program, use] : {std::pair{"llama-server", "llama.cpp configs and .gguf targets"},
                                      {"llama-bench", "llama-bench's depth ladder"},
                                      {"ollama", "Ollama configs"},
@@ -62,8 +82,6 @@ Diagnosis diagnose(const Lab& lab, double seconds) {
     diagnosis.programs[program] = found ? MaybeText(*found) : std::nullopt;
     if (!found) diagnosis.missing.push_back(fmt::format("For {}: put {} on PATH.", use, program));
   }
-  for (const auto& [url, name] : find_local_engines())
-    diagnosis.servers.push_back(fmt::format("{} at {}", name, url.text()));
   return diagnosis;
 }
 

@@ -5,7 +5,7 @@
 
 #include "analysis/derive.hpp"
 #include "base/hash.hpp"
-#include "record/redact.hpp"
+#include "record/clean_record.hpp"
 #include "report/bundle.hpp"
 
 namespace tokdyno {
@@ -94,7 +94,7 @@ Imported Importer::import_file(const std::string& file, const std::string& model
   run.protocol = "import/1";
   run.server = {.engine = all_named(raw, &ImportedTest::tool), .model = all_named(raw, &ImportedTest::model)};
   run.settings = {{"results_sha256", hash}, {"incomplete", found.incomplete}, {"source", take_common_settings(raw)}};
-  Redactor({}, {}).clean(run, raw);
+  clean_record(run, raw, {});
   derive(run, raw);
   Draft(lab_).commit(run, raw);
   known_[hash] = run.id;

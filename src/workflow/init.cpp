@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/pattern.hpp"
 #include "engine/launch.hpp"
 #include "host/sensor.hpp"
-#include "record/redact.hpp"
+#include "record/scrub.hpp"
 #include "workflow/adopt_command.hpp"
+#include "workflow/config_text.hpp"
 #include "workflow/hub.hpp"
 
 namespace tokdyno {
@@ -29,76 +31,36 @@ Config config_from_source(const InitOptions& init) {
   return config;
 }
 
-// Makes the texts of a config fit to publish.
-class Publisher {
- public:
-  [[nodiscard]] std::string clean(const std::string& text) const { return redactor_.clean(text); }
-
-  [[nodiscard]] std::string text(const std::string& given, const std::string& label = "") const {
-    if (names_a_secret(label)) return variable("API_KEY", given);
-    if (const auto equals = given.find('=');
-        equals != std::string::npos && !contains(given.substr(0, equals), " ") && !is_file(given)) {
-      return given.substr(0, equals + 1) + text(given.substr(equals + 1), given.substr(0, equals));
-    }
-    if ((is_file(given) && given.find_first_of("./") != std::string::npos) ||
-        (is_folder(given) && (contains(given, "/") || label == "model"))) {
-      Path path = fs::absolute(given).lexically_normal();
-      if (!path.has_filename()) path = path.parent_path();
-      const std::string name = path.filename();
-      if (clean(name) != name || path == home_folder()) return variable("LOCAL_PATH", path);
-      return variable(find_program(path) ? "ENGINE_DIR" : "MODELS", path.parent_path()) + "/" + name;
-    }
-    return clean(given) == given ? given : variable("LOCAL", given);
-  }
-
-  [[nodiscard]] json::value words(const Strings& given) const {
-    json::array published;
-    for (std::size_t i = 0; i < given.size(); ++i) {
-      published.emplace_back(
-          text(given[i], i > 0 && given[i - 1].starts_with("--") && !given[i].starts_with("--") ? given[i - 1] : ""));
-    }
-    return published;
-  }
-
- private:
-  static std::string variable(const std::string& name, const std::string& value) {
-    return "${" + remember_variable(name, value) + "}";
-  }
-
-  Redactor redactor_{{}, {}};
-};
-
-std::string name_for(const Config& config, const Publisher& publisher) {
+std::string name_for(const Config& config) {
   const auto model =
       std::ranges::find_if(config.command, [](const std::string& word) { return word.ends_with(".gguf"); });
   const Path source = !config.model.empty()           ? config.model
                       : model != config.command.end() ? *model
                                                       : config.command.front();
   std::string name =
-      publisher.clean(replace_all((source.has_filename() ? source : source.parent_path()).filename(), ".gguf", ""));
+      scrub_name(replace_all((source.has_filename() ? source : source.parent_path()).filename(), ".gguf", ""));
   name = Pattern(R"(-\d{5}-of-\d{5}$|[<>])").replace(name, "");
   name = Pattern(R"([^\w.+-]+)").replace(name, "-");
   return config.engine == "llama.cpp" || config.engine == "custom" ? name : name + "-" + config.engine;
 }
 
-std::string config_text(const Config& given, const Config& pinned, const Publisher& publisher) {
+std::string config_text(const Config& given, const Config& pinned) {
   std::string text = toml_line("engine", encode(pinned.engine));
   for (const auto& [key, value] :
        {std::pair{"model", &given.model}, {"binary", &given.binary}, {"url", &given.url}, {"stop", &given.stop}}) {
-    if (!value->empty()) text += toml_line(key, encode(publisher.text(*value, key)));
+    if (!value->empty()) text += toml_line(key, encode(publishable_text(*value, key)));
   }
-  if (!given.command.empty()) text += toml_line("command", publisher.words(given.command));
-  if (!given.args.empty()) text += toml_line("args", publisher.words(given.args));
+  if (!given.command.empty()) text += toml_line("command", encode(publishable_words(given.command)));
+  if (!given.args.empty()) text += toml_line("args", encode(publishable_words(given.args)));
   text += toml_line("benchmarks", json::array{"chat", "depth", "eval"});
   if (!pinned.settings.empty()) text += "\n[settings]\n";
   for (const Setting& setting :
        given.command.empty() ? engine_kind(pinned.engine).launcher->settings() : std::vector<Setting>()) {
     const json::value* value = pinned.settings.if_contains(setting.key);
-    if (value != nullptr)
-      text += toml_line(setting.key, value->is_string() ? encode(publisher.text(plain_text(*value))) : *value);
+    if (value != nullptr) text += toml_line(setting.key, publishable_setting(*value, setting.key));
   }
   if (!given.env.empty()) text += "\n[env]\n";
-  for (const auto& [name, value] : given.env) text += toml_line(name, encode(publisher.text(value, name)));
+  for (const auto& [name, value] : given.env) text += toml_line(name, encode(publishable_text(value, name)));
   return text;
 }
 
@@ -119,15 +81,13 @@ Path write_config(const Lab& lab, const InitOptions& init) {
   Config pinned = config;
   pin_config(pinned);
 
-  const Publisher publisher;
   if (contains(init.name, "/")) refuse("--name must not hold a '/'; --out takes a path");
-  Path file = !init.out.empty()
-                  ? Path(init.out)
-                  : lab.configs_folder() / ((init.name.empty() ? name_for(config, publisher) : init.name) + ".toml");
+  Path file = !init.out.empty() ? Path(init.out)
+                                : lab.configs_folder() / ((init.name.empty() ? name_for(config) : init.name) + ".toml");
   if (is_file(file) && !init.force)
     refuse("{} exists already. Give another --name, or --force to replace it.", file.string());
   if (init.out.empty()) lab.create();
-  write_atomically(file, config_text(config, pinned, publisher));
+  write_atomically(file, config_text(config, pinned));
   return file;
 }
 

@@ -7,6 +7,7 @@
 #include "base/interrupt.hpp"
 #include "engine/kinds.hpp"
 #include "measure/ab.hpp"
+#include "workflow/config_text.hpp"
 #include "workflow/search.hpp"
 
 namespace tokdyno {
@@ -39,10 +40,12 @@ json::object confirm_winner(Guard& guard, const Config& start, Config winner, co
 }
 
 void write_tuned(const Path& start, const json::object& settings, const Path& out, bool finished) {
-  std::string text = std::string(finished ? "" : kProvisional) +
-                     toml_line("extends", encode(fs::proximate(start, fs::absolute(out).parent_path()).string())) +
-                     "\n[settings]\n";
-  for (const auto& [key, value] : settings) text += toml_line(key, value);
+  // The way to a config in another folder would show that folder's name.
+  const Path relative = fs::proximate(start, fs::absolute(out).parent_path());
+  const std::string parent = relative.has_parent_path() ? publishable_text(start, "extends") : relative.string();
+  std::string text =
+      std::string(finished ? "" : kProvisional) + toml_line("extends", encode(parent)) + "\n[settings]\n";
+  for (const auto& [key, value] : settings) text += toml_line(key, publishable_setting(value, key));
   write_atomically(out, text);
   say("Wrote " + out.string());
 }

@@ -65,7 +65,7 @@ def fill(bench):
     evaluate(bench, model, "--benchmark", sums(bench, 8))
     model.close()
     bench.settings('label = "Attic"\n')
-    hostile = bench.chat(bench.scripted_config("hostile", {"models": [HOSTILE], "word": HOSTILE.replace(" ", "/")}))
+    hostile = bench.chat(bench.scripted_config("hostile", {"models": [HOSTILE], "word": HOSTILE}))
     rewrite(
         bench,
         hostile,

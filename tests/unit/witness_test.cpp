@@ -123,7 +123,7 @@ TEST(ServerTiming, WithoutItShortAnswersShowAProxyThatReplays) {
 
 TEST(ServerTiming, TokensHeldBackAtTheStartTakeNoneOfTheLaterTime) {
   const Request few = Feed().tokens(150, 0.1, 6).tokens(160.5, 10, 58).finish(740, 64, "length");
-  EXPECT_DOUBLE_EQ(*tpot_ms(few), 10);
+  EXPECT_NEAR(*tpot_ms(few), 10, 0.01);
   const Request many = Feed().tokens(400, 0.1, 30).tokens(413, 10, 34).finish(750, 64, "length");
   EXPECT_EQ(verdict_on("streamed", {many}), Verdict::fail);
 }

@@ -1,0 +1,15 @@
+#pragma once
+
+// The keys that this process has been given. None of them is ever shown, stored or cut in two.
+
+#include <string>
+
+namespace tokdyno {
+
+inline constexpr std::string_view kHiddenKey = "<key>";
+
+// Ignores a text of under four characters, which would be found in everything.
+void remember_key(const std::string& key);
+std::string without_keys(std::string text);
+
+}  // namespace tokdyno

@@ -1,0 +1,100 @@
+#include "record/scrub.hpp"
+
+#include "base/keys.hpp"
+#include "base/pattern.hpp"
+#include "base/system.hpp"
+
+namespace tokdyno {
+namespace {
+
+using Rules = std::vector<std::pair<Pattern, std::string>>;
+
+// In order: each rule sees what the ones before it left.
+constexpr std::pair<std::string_view, std::string_view> kRedactions[] = {
+    // NOLINT(*-c-arrays)
+    {R"((?i)\b(?:GPU-|MIG-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)", "<uuid>"},
+    {R"(\b(?:sk-[\w-]{8,}|(?:hf|ghp|gsk)_[A-Za-z0-9]{16,}))", "<key>"},
+    {R"((?i)(\bbearer\s+|--[\w-]*(?:key|token|secret|password)\s+["']?(?!--)))"
+     R"([^\s"',]+)",
+     "$1<key>"},
+    {R"((?i)((?:api[-_ ]?key|_key|[a-z][-_]token|secret|password|\bserial(?:[-_ ]?number)?)["']?\s*[=:]\s*["']?)[^\s"',]+)",
+     "$1<key>"},
+    {R"(\b(https?|wss?|tcp|ssh)://(?!(?:localhost|127\.0\.0\.1|huggingface\.co)[:/])[^\s/"']+)", "$1://<host>"},
+    {R"([\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+)", "<address>"},
+    {R"((?<![\w.])(?!127\.0\.0\.1\b|0\.)\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d))", "<address>"},
+    {R"((?i)(?<![\w:])(?:(?:[0-9a-f]{1,4}:){5,7}[0-9a-f]{1,4}|(?:[0-9a-f]{1,4}:){1,6}(?::[0-9a-f]{1,4}){1,6})(?![\w:]))",
+     "<address>"},
+    {R"((?i)(?<![\w.-])[\w-]+(?:\.[\w-]+){0,8}\.(?:local|lan|internal|home|corp|ts\.net)(?![\w-]|\.\w))", "<host>"},
+    // A home folder ends in its owner's name, so it goes whole. Other paths keep their last part.
+    {R"((?<![\w.>])(?:/home|/Users|[A-Za-z]:[\\/]+Users)[\\/]+(?:[^\\/"'\n:,]{1,64}(?=[\\/])|[^\\/\s"':,]+))", "~"},
+    // A bare backslash starts no path, since a setting may be a regular expression.
+    {R"((?<![\w.>/<-])(?<!:(?=//))(?:(?:file://|~|\.\.?|[A-Za-z]:)?/|(?:~|[A-Za-z]:)\\+|(?:\.\.?|\\)\\++(?!\.)|\\(?=Users\\)))"
+     R"((?!v1/|api/)(?:[^\\/"'\s:,=]+(?: [^\\/"'\s:,=-][^\\/"'\s:,=]*){0,3}[\\/]+)+)",
+     ""},
+    {R"((?<![\w])~[\\/])", ""},
+};
+
+// These tell nothing of a person or a machine.
+bool is_generic_name(const std::string& name) {
+  return name.size() < 2 || name == "localhost" || name == "127.0.0.1" || name == "::1";
+}
+
+std::string literal(const std::string& text) { return "\\Q" + replace_all(text, "\\E", "\\E\\\\E\\Q") + "\\E"; }
+
+Rules rules_for_names() {
+  Rules rules;
+  if (const std::string home = home_folder(); home.size() > 1) rules.emplace_back(literal(home) + R"((?![\w-]))", "~");
+  for (const auto& [expression, format] : kRedactions) rules.emplace_back(expression, format);
+  const auto remove_words = [&](const Strings& words, const char* flags) {
+    for (const std::string& word : words) {
+      if (!is_generic_name(word))
+        rules.emplace_back(flags + ("(?<![A-Za-z0-9<])" + literal(word)) + "(?![A-Za-z0-9>])", "<name>");
+    }
+  };
+  remove_words(host_names(), "(?i)");
+  remove_words(user_names(), "");
+  return rules;
+}
+
+std::string apply_rules(const Rules& rules, std::string text) {
+  for (const auto& [pattern, format] : rules) text = pattern.replace(text, format);
+  return text;
+}
+
+}  // namespace
+
+std::string scrub_name(std::string text) {
+  static const Rules rules = rules_for_names();
+  return apply_rules(rules, without_keys(std::move(text)));
+}
+
+std::string mask_keys(std::string text) {
+  static const Rules rules = [] {
+    Rules list;
+    list.emplace_back(R"((://[^\s/:@]*:)[^\s/@]+@)", "$1<key>@");
+    list.emplace_back(R"((?i)([?&](?:\w*token|\w*key|sig|signature)=)[^\s&"']+)", "$1<key>");
+    for (const auto& [expression, format] : kRedactions) {
+      if (format.contains(kHiddenKey)) list.emplace_back(expression, format);
+    }
+    return list;
+  }();
+  return apply_rules(rules, without_keys(std::move(text)));
+}
+
+std::string redact_foreign(std::string text) {
+  static const auto rules = [] {
+    Rules list;
+    // A folder's name may hold spaces, so a path runs on to its last slash.
+    list.emplace_back(
+        R"((?<![\w/:.])(?:file://|~|\.\.?|[A-Za-z]:|\\|%\w+%|\$\w+)?[\\/](?=[\w.~$\\])(?:[^"'(),;<>]*[\\/])?[^\s"'(),;<>]*)",
+        "<path>");
+    list.emplace_back(R"((?i)\b(?:[0-9a-f]{2}-){5}[0-9a-f]{2}\b|\b[a-z]+://\S+)", "<address>");
+    for (const auto& [expression, format] : kRedactions) {
+      if (contains(format, "<")) list.emplace_back(expression, format);
+    }
+    return list;
+  }();
+  return apply_rules(rules, std::move(text));
+}
+
+}  // namespace tokdyno
