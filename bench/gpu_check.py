@@ -163,11 +163,11 @@ def measure_all(folder: Path, model: Path, rehearse: bool) -> dict[str, Json]:
     return {run["protocol"].split("/")[0]: run for run in runs}
 
 
-def report(runs: dict[str, Json], comparisons: list[Comparison]) -> bool:
+def report(runs: dict[str, Json], comparisons: list[Comparison]) -> None:
     def doubts(run: Json) -> str:
         return ", ".join(check["name"] for check in run["checks"] if check["result"] in ("warn", "fail"))
 
-    print(f"\n{', '.join(runs['chat']['telemetry']['gpus_used'])}, {runs['chat']['engine_build']}\n")
+    print("\n" + ", ".join([*runs["chat"]["telemetry"]["gpus_used"], runs["chat"]["engine_build"]]) + "\n")
     print_table(
         ["Run", "Status", "Seconds", "Checks that warned or failed"],
         [[name, run["status"], f"{run['duration_s']:.0f}", doubts(run)] for name, run in runs.items()],
@@ -179,7 +179,6 @@ def report(runs: dict[str, Json], comparisons: list[Comparison]) -> bool:
             for c in comparisons
         ],
     )
-    return all(run["status"] == "valid" for run in runs.values()) and all(c.agrees for c in comparisons)
 
 
 def main() -> int:
@@ -207,7 +206,11 @@ def main() -> int:
         comparisons = compare_speeds(folder, model, runs)
         if not args.rehearse:
             comparisons += compare_sensors(folder, runs["chat"])
-        return 0 if report(runs, comparisons) else 1
+        report(runs, comparisons)
+        all_valid = all(run["status"] == "valid" for run in runs.values())
+        # A software GPU's speed varies by a third from one launch to the next, so a rehearsal only prints its speeds.
+        all_agree = args.rehearse or all(comparison.agrees for comparison in comparisons)
+        return 0 if all_valid and all_agree else 1
 
 
 if __name__ == "__main__":
