@@ -14,10 +14,10 @@ def guarded_eval(text: str) -> Any:
     tools = {name: value for name, value in caller.f_globals.items() if name.endswith("_instance")}
     tree = ast.parse(text.strip(), mode="eval")
     called = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    # No tool call needs Python's own names, so such a text ends the job, and its task is wrong.
+    if any(getattr(node, "id", getattr(node, "attr", "")).startswith("__") for node in ast.walk(tree)):
+        os._exit(1)
     for node in ast.walk(tree):
-        # No tool call needs Python's own names, so such a text ends the job, and its task is wrong.
-        if getattr(node, "id", getattr(node, "attr", "")).startswith("__"):
-            os._exit(1)
         # str.format() reads any attribute that its text names.
         if isinstance(node, ast.Attribute) and (node not in called or node.attr.startswith(("_", "format"))):
             raise NameError(f"name '{node.attr}' is not defined")

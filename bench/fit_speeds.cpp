@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/estimate.hpp"
-#include "analysis/stats.hpp"
-#include "base/files.hpp"
-#include "base/parallel.hpp"
+#include "calculator/estimate.hpp"
+#include "figures/stats.hpp"
 #include "formats/rows.hpp"
+#include "os/files.hpp"
+#include "os/parallel.hpp"
 
 namespace tokdyno {
 namespace {

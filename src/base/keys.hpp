@@ -1,9 +1,9 @@
 #pragma once
 
-// The keys that this process has been given. None of them is ever shown, stored or cut in two.
-
 #include <string>
+#include <string_view>
 
+// The keys that this process has been given. None of them is ever shown, stored or cut in two.
 namespace tokdyno {
 
 inline constexpr std::string_view kHiddenKey = "<key>";

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
-#include "base/text.hpp"
+#include "base/values.hpp"
 
 namespace tokdyno {
 

@@ -1,14 +1,16 @@
 #include "base/text.hpp"
 
-#include "base/keys.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numeric>
+
+#include "base/error.hpp"
+#include "base/keys.hpp"
 
 namespace tokdyno {
 namespace {
@@ -55,6 +57,12 @@ void append(Strings& words, const Strings& more) { words.insert(words.end(), mor
 std::string lower(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return result;
+}
+
+std::string upper(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
   return result;
 }
 

@@ -1,20 +1,16 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "base/values.hpp"
 
 namespace tokdyno {
-
-using Strings = std::vector<std::string>;
 
 std::string_view trim(std::string_view text);
 std::string_view tail_of(std::string_view text, std::size_t bytes);
 void append(Strings& words, const Strings& more);
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 std::vector<std::string_view> split(std::string_view text, char separator);

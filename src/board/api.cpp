@@ -2,6 +2,7 @@
 
 #include "board/pages.hpp"
 #include "board/prompt.hpp"
+#include "kinds/rig/board_result.hpp"
 
 namespace tokdyno {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "board/store.hpp"
 #include "net/server.hpp"
+#include "net/url.hpp"
 
 namespace tokdyno {
 

@@ -1,8 +1,6 @@
-#include <algorithm>
-
-#include "analysis/estimate.hpp"
 #include "board/pages.hpp"
-#include "report/estimate.hpp"
+#include "calculator/view.hpp"
+#include "view/cells.hpp"
 
 namespace tokdyno {
 namespace {

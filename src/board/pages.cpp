@@ -1,9 +1,10 @@
 #include "board/pages.hpp"
 
-#include <algorithm>
+#include <tuple>
 
-#include "analysis/gpu_specs.hpp"
-#include "report/style.hpp"
+#include "calculator/gpu_specs.hpp"
+#include "host/sensors/nvml_api.hpp"
+#include "view/cells.hpp"
 
 namespace tokdyno {
 namespace {

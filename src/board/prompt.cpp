@@ -1,6 +1,7 @@
 #include "board/prompt.hpp"
 
 #include "embedded.hpp"
+#include "kinds/rig/board_result.hpp"
 
 namespace tokdyno {
 namespace {

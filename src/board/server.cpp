@@ -1,15 +1,15 @@
 #include "board/server.hpp"
 
-#include <algorithm>
 #include <unordered_map>
 
-#include "base/console.hpp"
-#include "base/interrupt.hpp"
-#include "base/system.hpp"
 #include "board/api.hpp"
 #include "board/pages.hpp"
 #include "board/prompt.hpp"
 #include "net/address.hpp"
+#include "os/interrupt.hpp"
+#include "os/system.hpp"
+#include "os/time.hpp"
+#include "os/user.hpp"
 
 namespace tokdyno {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/rig.hpp"
+#include "base/values.hpp"
 
 namespace tokdyno {
 

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <functional>
+struct sqlite3;
+struct sqlite3_stmt;
+
 #include <map>
 #include <memory>
 
-#include "base/files.hpp"
 #include "formats/json.hpp"
-
-struct sqlite3;
-struct sqlite3_stmt;
+#include "os/descriptor.hpp"
 
 namespace tokdyno {
 

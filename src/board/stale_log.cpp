@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "board/sqlite.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {

@@ -1,10 +1,13 @@
 #include "board/store.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <array>
+#include <tuple>
 
 #include "base/hash.hpp"
 #include "board/stale_log.hpp"
+#include "os/files.hpp"
+#include "os/time.hpp"
+#include "os/user.hpp"
 
 namespace tokdyno {
 namespace {

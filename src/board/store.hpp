@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/clock.hpp"
 #include "board/sqlite.hpp"
 #include "board/submission.hpp"
 

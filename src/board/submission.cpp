@@ -1,11 +1,11 @@
 #include "board/submission.hpp"
 
-#include <algorithm>
 #include <chrono>
 
-#include "analysis/gpu_specs.hpp"
-#include "analysis/stats.hpp"
 #include "base/pattern.hpp"
+#include "calculator/gpu_specs.hpp"
+#include "figures/stats.hpp"
+#include "kinds/rig/board_result.hpp"
 #include "record/scrub.hpp"
 
 namespace tokdyno {

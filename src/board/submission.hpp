@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/rig.hpp"
+#include "kinds/rig/tests.hpp"
 
 namespace tokdyno {
 

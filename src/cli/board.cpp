@@ -1,7 +1,8 @@
-#include "base/console.hpp"
+#include "base/subcommand.hpp"
 #include "board/server.hpp"
 #include "board/store.hpp"
-#include "cli/command.hpp"
+#include "command/flags.hpp"
+#include "os/console.hpp"
 
 namespace tokdyno {
 

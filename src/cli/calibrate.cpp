@@ -1,9 +1,11 @@
-#include "workflow/calibrate.hpp"
+#include <memory>
 
-#include "base/console.hpp"
-#include "cli/command.hpp"
-#include "report/style.hpp"
-#include "report/table.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "setup/calibrate.hpp"
+#include "view/cells.hpp"
+#include "view/style.hpp"
+#include "view/table.hpp"
 
 namespace tokdyno {
 

@@ -1,7 +1,8 @@
-#include "base/console.hpp"
-#include "cli/command.hpp"
-#include "report/comparison.hpp"
-#include "workflow/selection.hpp"
+#include "across/comparison_view.hpp"
+#include "across/selection.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "os/console.hpp"
 
 namespace tokdyno {
 

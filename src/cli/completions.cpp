@@ -1,7 +1,11 @@
-#include "base/console.hpp"
-#include "cli/command.hpp"
+#include "cli/commands.hpp"
+#include "command/flags.hpp"
 #include "embedded.hpp"
-#include "eval/benchmark.hpp"
+#include "engine/engine_kind.hpp"
+#include "kinds/eval/benchmarks/benchmark.hpp"
+#include "lab/lab.hpp"
+#include "os/console.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {
@@ -24,7 +28,7 @@ void offer_values(const CLI::Option& option, const std::string& lab, Offer& offe
   const std::string type = option.get_type_name();
   offer.files |=
       contains(type, "FILE") || type == "DIR" || type == "PATH" || is_one_of(" file model source to --benchmark ");
-  for (const std::string& choice : is_one_of(" --benchmark ") ? benchmarks_of("all") : choices_of(option))
+  for (const std::string& choice : is_one_of(" --benchmark ") ? benchmark_names() : choices_of(option))
     offer.add(choice);
   for (const EngineKind* kind : engine_kinds()) {
     if (is_one_of(" --engine ")) offer.add(kind->name);

@@ -1,9 +1,10 @@
-#include "workflow/doctor.hpp"
-
-#include "base/console.hpp"
-#include "cli/command.hpp"
-#include "report/style.hpp"
-#include "report/summary.hpp"
+#include "setup/doctor.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "report/conditions.hpp"
+#include "view/cells.hpp"
+#include "view/style.hpp"
+#include "view/table.hpp"
 
 namespace tokdyno {
 namespace {

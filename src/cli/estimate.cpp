@@ -1,10 +1,11 @@
-#include "report/estimate.hpp"
-
-#include "base/console.hpp"
 #include "base/pattern.hpp"
-#include "cli/command.hpp"
+#include "base/subcommand.hpp"
+#include "calculator/view.hpp"
+#include "command/flags.hpp"
+#include "figures/stats.hpp"
 #include "formats/gguf.hpp"
-#include "report/style.hpp"
+#include "host/sensors/sensor.hpp"
+#include "view/style.hpp"
 
 namespace tokdyno {
 namespace {

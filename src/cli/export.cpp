@@ -1,9 +1,10 @@
 #include "report/export.hpp"
-
-#include "analysis/public_run.hpp"
-#include "base/console.hpp"
-#include "cli/command.hpp"
-#include "report/bundle.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "lab/bundle.hpp"
+#include "lab/public_run.hpp"
+#include "os/console.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {
@@ -23,8 +24,10 @@ std::int64_t write_runs(const Lab& lab, const Strings& ids, const std::string& f
     if (format == ".bundle") return sink((first ? bundle_header() : "") + bundle_line(lab, run.id));
     sink((first ? "" : "\n") + run_as_markdown(run));
   };
-  for (const std::string& id : ids) write(lab.read(id));
-  if (ids.empty()) lab.for_each_run(write);
+  const bool is_data = format == ".csv" || format == ".json" || format == ".bundle";
+  const Lab source = is_data ? lab.with_results_as_stored() : lab;
+  for (const std::string& id : ids) write(source.read(id));
+  if (ids.empty()) source.for_each_run(write);
   if (count == 0) refuse("the lab {} has no run that can be read", lab.root().string());
   if (format == ".csv") sheet.write(sink);
   if (as_list) list.finish();

@@ -1,7 +1,9 @@
-#include "workflow/init.hpp"
-
-#include "base/console.hpp"
-#include "cli/command.hpp"
+#include "setup/init.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "measure/target.hpp"
+#include "os/console.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 

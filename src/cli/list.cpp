@@ -1,6 +1,6 @@
-#include "analysis/derive.hpp"
-#include "base/console.hpp"
-#include "cli/command.hpp"
+#include "command/flags.hpp"
+#include "kinds/run_kind.hpp"
+#include "lab/lab.hpp"
 #include "report/listing.hpp"
 
 namespace tokdyno {
@@ -11,9 +11,10 @@ Action define_list(CLI::App& app) {
   };
   const auto flags = std::make_shared<Flags>();
   flags->add_to(app);
-  app.add_option("--kind", flags->kind, "Only runs of this kind")->type_name("")->check(one_of(run_kinds()));
+  app.add_option("--kind", flags->kind, "Only runs of this kind")->type_name("")->check(one_of(run_kind_names()));
   return [flags] {
-    const Lab lab = Lab::existing(flags->lab);
+    Lab lab = Lab::existing(flags->lab);
+    if (flags->json) lab = lab.with_results_as_stored();
     Table table = empty_listing();
     JsonListWriter list(print);
     lab.for_each_run(

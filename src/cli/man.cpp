@@ -1,5 +1,9 @@
-#include "base/console.hpp"
-#include "cli/command.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "command/flags.hpp"
+#include "os/console.hpp"
+#include "os/system.hpp"
 
 namespace tokdyno {
 namespace {

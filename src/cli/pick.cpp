@@ -1,10 +1,12 @@
-#include "analysis/pick.hpp"
-
-#include "base/console.hpp"
-#include "cli/command.hpp"
+#include "across/pick.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
 #include "host/snapshot.hpp"
+#include "lab/lab.hpp"
+#include "os/console.hpp"
+#include "record/settings.hpp"
 #include "report/conditions.hpp"
-#include "report/style.hpp"
+#include "view/style.hpp"
 
 namespace tokdyno {
 namespace {
@@ -68,11 +70,7 @@ Action define_pick(CLI::App& app) {
     const Lab lab = Lab::existing(flags->lab);
     std::vector<Run> runs;
     lab.for_each_run([&](Run&& run) {
-      // These are most of a run's size, and no part of the choice.
-      for (json::value& row : run.results) {
-        if (row.is_object()) row.get_object().erase("by_kind");
-      }
-      run.checks = std::vector<Check>();
+      run.checks = std::vector<Check>();  // they are much of a run's size, and no part of the choice
       runs.push_back(std::move(run));
     });
     const std::vector<Entry> entries = entries_of(runs);

@@ -1,7 +1,8 @@
-#include "base/console.hpp"
-#include "cli/command.hpp"
-#include "report/scores.hpp"
-#include "report/summary.hpp"
+#include "across/scoreboard_view.hpp"
+#include "command/flags.hpp"
+#include "kinds/eval/kind.hpp"
+#include "lab/lab.hpp"
+#include "report/conditions.hpp"
 
 namespace tokdyno {
 
@@ -14,7 +15,7 @@ Action define_rank(CLI::App& app) {
     std::map<MaybeText, std::string> machines;
     lab.for_each_run([&](Run&& run) {
       board.add(run);
-      if (run.kind == "eval") machines[run.machine] = machine_of(run);
+      if (is_of_kind(run, kEval)) machines[run.machine] = machine_of(run);
     });
     const std::vector<Scorecard> cards = board.cards();
     if (flags->json) {

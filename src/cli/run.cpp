@@ -1,7 +1,8 @@
-#include "base/console.hpp"
-#include "base/interrupt.hpp"
-#include "cli/command.hpp"
-#include "workflow/batch.hpp"
+#include "batch/view.hpp"
+#include "command/flags.hpp"
+#include "command/reporter.hpp"
+#include "kinds/depth/flags.hpp"
+#include "os/interrupt.hpp"
 
 namespace tokdyno {
 
@@ -20,7 +21,7 @@ Action define_run(CLI::App& app) {
       ->check(one_of(batch_benchmarks()))
       ->delimiter(',')
       ->allow_extra_args(false);
-  app.add_flag("--quick", flags->batch.chat.quick, "The quick form of the chat benchmark");
+  app.add_flag("--quick", flags->batch.quick, "The quick form of the chat benchmark");
   app.add_flag("--fresh", flags->batch.fresh, "Start again, and do not resume");
   return [flags] {
     flags->batch.depth = flags->ladder.depth;

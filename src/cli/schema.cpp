@@ -1,6 +1,9 @@
-#include "base/console.hpp"
-#include "cli/command.hpp"
-#include "workflow/schemas.hpp"
+#include <memory>
+
+#include "base/subcommand.hpp"
+#include "cli/schemas.hpp"
+#include "command/flags.hpp"
+#include "os/console.hpp"
 
 namespace tokdyno {
 

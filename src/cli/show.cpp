@@ -1,5 +1,7 @@
-#include "base/console.hpp"
-#include "cli/command.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "lab/lab.hpp"
+#include "os/console.hpp"
 #include "report/summary.hpp"
 
 namespace tokdyno {

@@ -1,5 +1,8 @@
-#include "base/console.hpp"
-#include "cli/command.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "net/url.hpp"
+#include "os/console.hpp"
+#include "os/user.hpp"
 #include "sim/scripted_server.hpp"
 
 namespace tokdyno {

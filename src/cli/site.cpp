@@ -1,7 +1,7 @@
 #include "site/site.hpp"
-
-#include "base/console.hpp"
-#include "cli/command.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "os/console.hpp"
 
 namespace tokdyno {
 

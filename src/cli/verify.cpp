@@ -1,10 +1,11 @@
-#include "workflow/verify.hpp"
-
-#include "base/console.hpp"
-#include "base/parallel.hpp"
-#include "cli/command.hpp"
-#include "report/bundle.hpp"
-#include "report/style.hpp"
+#include "lab/verify.hpp"
+#include "base/subcommand.hpp"
+#include "command/flags.hpp"
+#include "lab/bundle.hpp"
+#include "os/console.hpp"
+#include "os/files.hpp"
+#include "os/parallel.hpp"
+#include "view/style.hpp"
 
 namespace tokdyno {
 namespace {

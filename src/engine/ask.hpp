@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/hardware.hpp"
+#include "formats/codec.hpp"
 
 namespace tokdyno {
 

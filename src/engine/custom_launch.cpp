@@ -1,7 +1,9 @@
-#include <algorithm>
+#include "engine/custom_launch.hpp"
 
 #include "base/pattern.hpp"
 #include "engine/vllm_launch.hpp"
+#include "os/child.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {
@@ -50,8 +52,9 @@ void plan_custom(const Config& config, const Path& scratch, LaunchPlan& plan) {
   if (runs_container) {
     // Killing the client leaves its container running. By its id we remove ours, and never another of the same name.
     words.insert(run + 1, "--cidfile=" + id_file.string());
-    plan.command.stop_script.insert(
-        0, fmt::format("{} rm -f \"$(cat {})\" || true\n", shell_line(docker), shell_quote(id_file.string())));
+    Strings remove = docker;
+    append(remove, {"rm", "-f"});
+    plan.command.remove_command = {remove, id_file};
   }
   plan.prepare = [=, image = config.image, variables = plan.command.variables](const Endpoint& /*server*/,
                                                                                Launch& record) {
@@ -67,6 +70,7 @@ void plan_custom(const Config& config, const Path& scratch, LaunchPlan& plan) {
 
 }  // namespace
 
-const Launcher kCustomLauncher{"", [] { return std::vector<Setting>(); }, pin_custom, plan_custom};
+const Launcher kCustomLauncher{
+    .settings = [] { return std::vector<Setting>(); }, .pin = pin_custom, .plan = plan_custom};
 
 }  // namespace tokdyno

@@ -1,8 +1,8 @@
 #include "engine/endpoint.hpp"
 
-#include <cmath>
-
+#include "base/error.hpp"
 #include "base/pattern.hpp"
+#include "base/text.hpp"
 
 namespace tokdyno {
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "base/values.hpp"
+#include "formats/json.hpp"
 #include "net/client.hpp"
-#include "record/hardware.hpp"
 
 namespace tokdyno {
 

@@ -1,7 +1,5 @@
 #include "engine/engine.hpp"
 
-#include <algorithm>
-
 namespace tokdyno {
 
 HttpCall Engine::call(const Ask& ask) const {

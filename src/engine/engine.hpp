@@ -12,12 +12,15 @@ struct ServedModel {
   bool loaded = true;
 };
 
+struct EngineKind;
+
 // A running server, spoken to in its own dialect.
 class Engine {
  public:
   explicit Engine(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
   virtual ~Engine() = default;
 
+  const EngineKind* kind = nullptr;  // of the server itself, even where it is a proxy for another
   ServerInfo info;
   json::object pinned;  // fields that the config adds to every request
   // Where the server has a process for each model: how an argument of info.model's process ends.
@@ -49,8 +52,5 @@ class Engine {
  protected:
   Endpoint endpoint_;
 };
-
-// Nothing for empty text.
-inline MaybeText if_any(std::string_view text) { return text.empty() ? std::nullopt : MaybeText(text); }
 
 }  // namespace tokdyno

@@ -1,11 +1,11 @@
 #include "engine/engine_process.hpp"
 
-#include <csignal>
+#include <array>
 #include <fstream>
 
-#include "base/console.hpp"
 #include "base/hash.hpp"
-#include "base/interrupt.hpp"
+#include "os/console.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {
@@ -23,59 +23,83 @@ std::string end_of_log(const Path& log) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-std::string last_words(std::string_view log) {
-  return trim(log).empty() ? " It printed nothing."
-                           : " Its last lines:\n  " + replace_all(last_lines(log, kLinesShown), "\n", "\n  ");
+// Empty for a program that printed nothing.
+std::string quote_last_lines(std::string_view log) {
+  return trim(log).empty() ? "" : " Its last lines:\n  " + replace_all(last_lines(log, kLinesShown), "\n", "\n  ");
+}
+
+EngineFault fault_with_log(std::string summary, std::string_view log) {
+  if (trim(log).empty()) summary += " It printed nothing.";
+  return {.summary = std::move(summary), .last_lines = quote_last_lines(log)};
+}
+
+bool reports_no_memory(std::string_view log) {
+  const std::string text = lower(log);
+  return std::ranges::any_of(std::array{"out of memory", "failed to allocate", "outofmemory", "bad_alloc"},
+                             [&](const char* words) { return contains(text, words); });
 }
 
 // A model that is loading answers 503, and a container's port accepts before its server does.
-bool answers(const Endpoint& endpoint) {
+bool is_ready(const Endpoint& endpoint) {
   HttpCall call = endpoint.call("/v1/models");
   call.silence = 2 * kSecond;
   const HttpReply reply = fetch(std::move(call));
   if (reply.fault != NetFault::none || reply.status >= 500) return false;
-  return !contains(reply.body, "\"llamacpp\"") || endpoint.send("/health").status != 503;
+  return std::ranges::none_of(engine_kinds(), [&](const EngineKind* kind) {
+    return kind->is_still_loading != nullptr && kind->is_still_loading(endpoint, reply);
+  });
 }
 
 }  // namespace
 
-EngineProcess::EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log)
-    : log_(std::move(log)), may_detach_(!plan.command.stop_script.empty()) {
-  if (endpoint.send("/v1/models").fault != NetFault::unreachable) {
+EngineProcess::EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log, Clock& clock)
+    : log_(std::move(log)), may_detach_(plan.command.has_a_stop_command()) {
+  if (!found_no_server(endpoint.send("/v1/models").fault)) {
     refuse(
         "something already listens at {}, and would be measured in place of the config. Stop it, or change the port.",
         endpoint.url.text());
   }
   child_.emplace(plan.command, open_log(log_).get());
-  const Nanos started = now();
-  Nanos grew_at = started;
-  for (std::int64_t size = 0; !answers(endpoint); wait_for(25 * kMillisecond)) {
-    if (const MaybeText death = obituary()) fail("{}", *death);
-    if (std::exchange(size, size_of_log(log_)) != size) grew_at = now();
-    if (now() - grew_at > endpoint.silence || now() - started > 20 * endpoint.silence) {
-      fail("the engine did not answer at {} within {}. If it is only slow, raise --timeout.{}", endpoint.url.text(),
-           format_duration(to_seconds(now() - started)), last_words(end_of_log(log_)));
+
+  const Nanos started = clock.now();
+  const Deadline at_the_latest(clock, 20 * endpoint.silence);
+  Deadline unless_the_log_grows(clock, endpoint.silence);
+  std::int64_t log_bytes = 0;
+  while (!is_ready(endpoint)) {
+    if (auto fault = fault_if_ended()) throw EngineDidNotStart(std::move(*fault));
+    if (const std::int64_t bytes = size_of_log(log_); bytes != log_bytes) {
+      log_bytes = bytes;
+      unless_the_log_grows = Deadline(clock, endpoint.silence);
     }
-    show_progress("Starting the engine: " + format_duration(to_seconds(now() - started)));
+    const std::string waited = format_duration(to_seconds(clock.now() - started));
+    if (unless_the_log_grows.has_passed() || at_the_latest.has_passed()) {
+      throw EngineDidNotStart(
+          fault_with_log(fmt::format("the engine did not answer at {} within {}. If it is only slow, raise --timeout.",
+                                     endpoint.url.text(), waited),
+                         end_of_log(log_)));
+    }
+    show_progress("Starting the engine: " + waited);
+    clock.wait(25 * kMillisecond);
   }
   show_progress("");
 }
 
-MaybeText EngineProcess::obituary() {
+std::optional<EngineFault> EngineProcess::fault_if_ended() {
   const auto status = child_->status();
   if (!status || (may_detach_ && status == 0)) return std::nullopt;
-  return describe_death("the engine", *status, end_of_log(log_));
+  return fault_of_exit("the engine", *status, end_of_log(log_));
 }
 
-std::string describe_death(std::string_view program, int status, std::string_view log) {
-  const std::string text = lower(log);
-  const bool out_of_memory = contains(text, "out of memory") || contains(text, "failed to allocate") ||
-                             contains(text, "outofmemory") || contains(text, "bad_alloc");
-  const char* cause = out_of_memory
-                          ? " It ran out of memory: lower the context or the GPU layers, or use a smaller quantisation."
-                      : status == 128 + SIGKILL ? " The system may have killed it for want of memory."
-                                                : "";
-  return fmt::format("{} {}.{}{}", program, describe_status(status), cause, last_words(log));
+EngineFault fault_of_exit(std::string_view program, int status, std::string_view log) {
+  std::string likely_cause;
+  if (reports_no_memory(log)) {
+    likely_cause = " It ran out of memory: lower the context or the GPU layers, or use a smaller quantisation.";
+  } else if (was_killed_by_force(status)) {
+    likely_cause = " The system may have killed it for want of memory.";
+  }
+  EngineFault fault = fault_with_log(fmt::format("{} {}.{}", program, describe_status(status), likely_cause), log);
+  fault.out_of_memory = !likely_cause.empty();
+  return fault;
 }
 
 void note_scripts(const Config& config, Launch& record) {

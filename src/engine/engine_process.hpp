@@ -1,27 +1,45 @@
 #pragma once
 
 #include "engine/launch.hpp"
+#include "os/child.hpp"
+#include "os/clock.hpp"
 
 namespace tokdyno {
+
+// Why an engine's program is not at work.
+struct EngineFault {
+  std::string summary;     // our own words, which may be published
+  std::string last_lines;  // what the program printed last. It may quote a prompt, so it is only for the terminal
+  bool out_of_memory = false;
+
+  [[nodiscard]] std::string whole_text() const { return summary + last_lines; }
+};
+
+// An engine died while it was starting, or never answered.
+struct EngineDidNotStart : Failure {
+  explicit EngineDidNotStart(EngineFault cause) : Failure(cause.whole_text()), fault(std::move(cause)) {}
+  EngineFault fault;
+};
 
 // An engine that we started. It ends when this object or this process does.
 class EngineProcess {
  public:
-  // Returns once the server answers, for as long as its log grows or `silence` has not passed.
-  EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log);
+  // Returns once the server answers. It waits for as long as the log grows, and otherwise for `endpoint.silence`.
+  EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log, Clock& clock);
 
   [[nodiscard]] int pid() const { return child_->pid(); }
-  // If it has died: how, and its last lines.
-  MaybeText obituary();
+  // Null while the engine runs.
+  std::optional<EngineFault> fault_if_ended();
 
  private:
   Path log_;
-  bool may_detach_;
+  bool may_detach_;  // the command may end well and leave its server running, as `docker compose up -d` does
   std::optional<Child> child_;
 };
 
-// What a program that ended with `status` printed last, with the likely cause.
-std::string describe_death(std::string_view program, int status, std::string_view log);
+// For a program that ended with `status` after it printed `log`.
+EngineFault fault_of_exit(std::string_view program, int status, std::string_view log);
+
 // Records the commit of the config's serving scripts, and a hash of any changes to them.
 void note_scripts(const Config& config, Launch& record);
 

@@ -1,5 +1,10 @@
 #include "engine/help.hpp"
+
+#include <cctype>
+
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "os/child.hpp"
 
 namespace tokdyno {
 

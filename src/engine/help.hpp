@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/process.hpp"
+#include "os/command.hpp"
 
 namespace tokdyno {
 

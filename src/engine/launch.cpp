@@ -1,14 +1,16 @@
 #include "engine/launch.hpp"
 
-#include <algorithm>
+#include <array>
 
+#include "base/pattern.hpp"
+#include "engine/custom_launch.hpp"
+#include "engine/llama_cpp_launch.hpp"
 #include "net/server.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {
 
-// Variables that would set an engine's options behind the config's back.
-constexpr std::array kClearedPrefixes{"LLAMA_", "OLLAMA_", "VLLM_", "TOKDYNO_"};
 // Variables that choose devices and threads. They are the user's to set, so they join the config and its hash.
 constexpr std::array kAdoptedPrefixes{"GGML_",
                                       "OMP_",
@@ -20,15 +22,21 @@ constexpr std::array kAdoptedPrefixes{"GGML_",
                                       "HSA_OVERRIDE_GFX_VERSION",
                                       "ONEAPI_DEVICE_SELECTOR"};
 
-bool starts_with_any(const std::string& name, std::span<const char* const> prefixes) {
-  return std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+bool is_adopted_variable(const std::string& name) {
+  return std::ranges::any_of(kAdoptedPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-const Launcher& launcher_of(const Config& config) {
-  if (!config.command.empty()) return kCustomLauncher;
-  const Launcher* launcher = config.engine == "custom" ? nullptr : engine_kind(config.engine).launcher;
-  if (launcher == nullptr) refuse("{}: this engine needs 'command' and 'url'", config.source.place("engine"));
-  return *launcher;
+bool sets_an_engines_options(const std::string& variable) {
+  return std::ranges::any_of(launchable_engines(), [&](const EngineKind* kind) {
+    const Launcher& launcher = *kind->launcher;
+    const bool is_its_own = !launcher.variable_prefix.empty() && variable.starts_with(launcher.variable_prefix);
+    return is_its_own && !std::ranges::contains(launcher.kept_variables, variable);
+  });
+}
+
+std::string program_of(const Config& config) {
+  if (!config.command.empty()) return config.command.front();
+  return config.binary.empty() ? launcher_of(config).server_program() : config.binary;
 }
 
 // What the value should have been; empty if it is right.
@@ -81,11 +89,53 @@ void pin_settings(Config& config, const std::vector<Setting>& table) {
 
 }  // namespace
 
+bool Launcher::has_setting(std::string_view key) const { return std::ranges::contains(settings(), key, &Setting::key); }
+
+const EngineKind& default_engine_for(const Path& model) {
+  if (is_folder(model)) {
+    for (const EngineKind* kind : launchable_engines()) {
+      if (kind->launcher->takes_a_folder) return *kind;
+    }
+  }
+  return kLlamaCpp;
+}
+
+std::vector<const EngineKind*> launchable_engines() {
+  std::vector<const EngineKind*> kinds;
+  for (const EngineKind* kind : engine_kinds()) {
+    if (kind->launcher != nullptr) kinds.push_back(kind);
+  }
+  std::ranges::sort(kinds, {}, &EngineKind::name);
+  return kinds;
+}
+
+const Launcher& launcher_of(const Config& config) {
+  if (!config.command.empty()) return kCustomLauncher;
+  const Launcher* launcher = config.engine == kCustomEngine ? nullptr : engine_kind(config.engine).launcher;
+  if (launcher == nullptr) refuse("{}: this engine needs 'command' and 'url'", config.source.place("engine"));
+  return *launcher;
+}
+
+Strings server_programs() {
+  Strings names;
+  for (const EngineKind* kind : launchable_engines()) names.push_back(kind->launcher->server_program());
+  return names;
+}
+
+bool is_engine_library(const Path& file) {
+  static const Pattern library(R"(\A[\w-]*\.so)");
+  const std::string name = file.filename();
+  const auto starts_the_name = [&](const std::string& prefix) { return name.starts_with(prefix); };
+  return library.find(name) && std::ranges::any_of(launchable_engines(), [&](const EngineKind* kind) {
+           return std::ranges::any_of(kind->launcher->library_prefixes, starts_the_name);
+         });
+}
+
 void pin_config(Config& config) {
   const TomlFile& source = config.source;
-  if (config.engine.empty()) config.engine = config.command.empty() ? "llama.cpp" : "custom";
+  if (config.engine.empty()) config.engine = config.command.empty() ? default_engine_for({}).name : kCustomEngine;
   try {
-    if (config.engine != "custom") config.engine = engine_kind(config.engine).name;
+    if (config.engine != kCustomEngine) config.engine = engine_kind(config.engine).name;
   } catch (const BadInput& error) {
     refuse("{}: {}", source.place("engine"), error.what());
   }
@@ -103,12 +153,11 @@ void pin_config(Config& config) {
   }
   const json::value* layers = config.settings.if_contains("gpu_layers");
   config.gpu_asked = (layers != nullptr && *layers != 0) || (config.gpus && !config.gpus->empty());
-  if (config.gpus && config.gpus->empty() && config.command.empty() && config.engine != "vllm")
-    preset(config, "gpu_layers", 0);
+  if (config.gpus && config.gpus->empty() && launcher.has_setting("gpu_layers")) preset(config, "gpu_layers", 0);
   launcher.pin(config);
   for (const Setting& setting : launcher.settings()) preset(config, setting.key, setting.preset);
   for (const auto& [name, value] : environment()) {
-    if (starts_with_any(name, kAdoptedPrefixes)) config.env.emplace(name, value);
+    if (is_adopted_variable(name)) config.env.emplace(name, value);
   }
 }
 
@@ -127,20 +176,18 @@ LaunchPlan plan_program(const Config& config, const std::string& program) {
                              .args = config.command.empty() ? config.args : config.command,
                              .env = config.env,
                              .gpu_asked = config.gpu_asked}};
-  std::erase_if(*plan.command.variables, [&](const auto& variable) {
-    const bool cleared = starts_with_any(variable.first, kClearedPrefixes) && variable.first != "OLLAMA_MODELS";
-    if (cleared && !variable.first.starts_with("TOKDYNO_")) plan.record.cleared_env.push_back(variable.first);
-    return cleared;
-  });
+  for (const auto& [name, value] : environment()) {
+    const bool is_an_option = sets_an_engines_options(name);
+    if (is_an_option) plan.record.cleared_env.push_back(name);
+    if (is_an_option || name.starts_with("TOKDYNO_")) plan.command.variables->erase(name);
+  }
   for (const auto& [name, value] : config.env) (*plan.command.variables)[name] = value;
   return plan;
 }
 
 LaunchPlan plan_launch(const Config& config, const Path& scratch) {
   const Launcher& launcher = launcher_of(config);
-  LaunchPlan plan = plan_program(config, !config.command.empty() ? config.command[0]
-                                         : config.binary.empty() ? launcher.program
-                                                                 : config.binary);
+  LaunchPlan plan = plan_program(config, program_of(config));
   const std::string port = std::to_string(free_port());
   plan.url = parse_url(replace_all(config.url.empty() ? port : config.url, kPortVariable, port));
   launcher.plan(config, scratch, plan);
@@ -165,8 +212,8 @@ void read_back(const Config& config, const ServerInfo& server, Launch& record) {
   const json::value settings = config.settings;
   Figure context = number_at(settings, "context");
   const Figure slots = number_at(settings, "slots");
-  // llama-server shares its context out among the slots, unless they use one cache, and rounds each share up.
-  if (config.engine == "llama.cpp" && context && slots && server.context < *context) *context /= *slots;
+  // Such an engine shares its context out among the slots, unless they use one cache, and rounds each share up.
+  if (launcher_of(config).slots_share_context && context && slots && server.context < *context) *context /= *slots;
   compare("context", context, server.context, 1, 256);
   compare("slots", slots, server.slots, 0, 0);
   for (const char* key : {"temperature", "top_p", "top_k", "min_p"}) {

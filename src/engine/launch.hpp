@@ -1,8 +1,7 @@
 #pragma once
 
-#include "base/process.hpp"
+#include "engine/engine_kind.hpp"
 #include "engine/help.hpp"
-#include "engine/kinds.hpp"
 #include "record/config.hpp"
 
 namespace tokdyno {
@@ -33,16 +32,48 @@ struct LaunchPlan {
   std::function<void(const Endpoint&, Launch&)> prepare;
 };
 
+struct EngineProgram {
+  std::string name;
+  std::string use;  // what needs it, for `tokdyno doctor`
+};
+
+// How a config starts one engine.
 struct Launcher {
-  const char* program;
+  std::vector<EngineProgram> programs;  // the server first
   std::vector<Setting> (*settings)();
   // Fills in the defaults that depend on the model or the machine.
   void (*pin)(Config&);
   // `plan` comes with the program, its environment and a URL.
   void (*plan)(const Config&, const Path& scratch, LaunchPlan& plan);
+  // If `words` is a command that starts this engine, it puts that command's model and flags into the config, and
+  // returns true.
+  bool (*adopt)(const Strings& words, Config& config) = nullptr;
+
+  // Variables that start so would set its options behind a config's back, so no engine gets them, but for those kept.
+  std::string variable_prefix;
+  Strings kept_variables;
+  Strings library_prefixes;  // of its own shared libraries, which are a part of its build
+
+  bool takes_a_folder = false;       // its model is a folder of safetensors, and not a GGUF file
+  bool has_a_model_store = false;    // its model may be a name that only the engine knows
+  bool slots_share_context = false;  // the setting 'context' is for all its slots together, and not for each
+
+  [[nodiscard]] const std::string& server_program() const { return programs.front().name; }
+  [[nodiscard]] bool has_setting(std::string_view key) const;
 };
 
-extern const Launcher kLlamaCppLauncher, kOllamaLauncher, kVllmLauncher, kCustomLauncher;
+// The `engine` of a config that gives a whole command and names no engine.
+inline constexpr std::string_view kCustomEngine = "custom";
+
+// The engine for a model that comes without one.
+const EngineKind& default_engine_for(const Path& model);
+// The engines that have a launcher, by name.
+std::vector<const EngineKind*> launchable_engines();
+// It refuses a config that gives no command, for an engine that has no launcher.
+const Launcher& launcher_of(const Config& config);
+// The names that the server of any engine may have.
+Strings server_programs();
+bool is_engine_library(const Path& file);
 
 // Checks a config and fills in every default, so that its hash covers all that the engine would choose for itself.
 void pin_config(Config& config);

@@ -1,6 +1,4 @@
-#include <cmath>
-
-#include "engine/launch.hpp"
+#include "engine/llama_cpp_launch.hpp"
 #include "engine/openai.hpp"
 
 namespace tokdyno {
@@ -90,13 +88,30 @@ class LlamaCpp final : public OpenAiEngine {
   bool router_;
 };
 
+// Its /v1/models gives this as the owner of each model.
+constexpr std::string_view kLlamaOwner = "llamacpp";
+
+bool is_llama_server(Probe& probe) {
+  return probe.owner() == kLlamaOwner || at(probe.get("/props"), "default_generation_settings").is_object();
+}
+
+const HttpReply* llama_guarded_reply(Probe& probe) {
+  return probe.owner() == kLlamaOwner ? &probe.reply("/props") : nullptr;
+}
+
+bool llama_is_still_loading(const Endpoint& endpoint, const HttpReply& models) {
+  return contains(models.body, fmt::format("\"{}\"", kLlamaOwner)) && endpoint.send("/health").status == 503;
+}
+
 }  // namespace
 
 const EngineKind kLlamaCpp{
-    "llama.cpp",
-    [](Probe& probe) {
-      return probe.owner() == "llamacpp" || at(probe.get("/props"), "default_generation_settings").is_object();
-    },
-    [](Probe& probe) -> std::unique_ptr<Engine> { return std::make_unique<LlamaCpp>(probe); }, &kLlamaCppLauncher};
+    .name = "llama.cpp",
+    .recognises = is_llama_server,
+    .make = [](Probe& probe) -> std::unique_ptr<Engine> { return std::make_unique<LlamaCpp>(probe); },
+    .launcher = &kLlamaCppLauncher,
+    .other_names = {"llama", "llama-server"},
+    .guarded_reply = llama_guarded_reply,
+    .is_still_loading = llama_is_still_loading};
 
 }  // namespace tokdyno

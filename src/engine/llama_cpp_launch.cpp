@@ -1,11 +1,15 @@
 #include "engine/llama_cpp_launch.hpp"
 
-#include <algorithm>
+#include <array>
 
-#include "base/hash.hpp"
 #include "base/pattern.hpp"
+#include "engine/flag_reader.hpp"
 #include "formats/gguf.hpp"
-#include "host/snapshot.hpp"
+#include "net/hub.hpp"
+#include "os/child.hpp"
+#include "os/file_hash.hpp"
+#include "os/files.hpp"
+#include "os/machine.hpp"
 
 namespace tokdyno {
 namespace {
@@ -107,7 +111,8 @@ Strings server_flags(const Setting& setting, const json::value& value, const Con
   const std::string_view key = setting.key;
   if (key == "load_mode" && help.spelling({"--load-mode"}).empty()) {
     if (value == "mmap") return {};
-    return {value == "none" ? "--no-mmap" : value == "mmap+mlock" ? "--mlock" : "--direct-io"};
+    if (value == "none") return {"--no-mmap"};
+    return {value == "mmap+mlock" ? "--mlock" : "--direct-io"};
   }
   if (key == "speculation" && value == "draft-simple" && !contains(help.line_of("--spec-type"), "draft-simple"))
     return {};
@@ -163,9 +168,46 @@ Strings bench_switch(const std::string& arg) {
   return {};
 }
 
+// Deals with those of llama-server's flags that no setting's table can describe. False for any other flag.
+bool read_llama_flag(const std::string& flag, FlagReader& reader, Config& config) {
+  static const std::map<std::string, std::string> load_modes{
+      {"--mmap", "mmap"}, {"--no-mmap", "none"}, {"--mlock", "mmap+mlock"}, {"-dio", "dio"}, {"--direct-io", "dio"}};
+  // tokdyno sets these itself.
+  constexpr std::array kOwnValueFlags{"--api-key-file", "--fit", "-fit", "--alias", "-a", "--log-file"};
+  constexpr std::array kOwnSwitches{"--jinja", "--metrics", "--slots", "--no-context-shift"};
+
+  if (load_modes.contains(flag)) {
+    config.settings["load_mode"] = load_modes.at(flag);
+  } else if (flag == "-hf" || flag == "-hfr" || flag == "--hf-repo") {
+    config.model = download_model(reader.value_for(flag), false);
+  } else if (std::ranges::contains(kOwnValueFlags, flag)) {
+    reader.value_for(flag);
+  } else {
+    return std::ranges::contains(kOwnSwitches, flag);
+  }
+  return true;
+}
+
+bool adopt_llama(const Strings& words, Config& config) {
+  if (Path(words[0]).filename() != "llama-server") return false;
+  FlagReader reader(config, llama_settings(), std::span(words).subspan(1));
+  reader.read_all([&](const std::string& flag) { return read_llama_flag(flag, reader, config); });
+  return true;
+}
+
 }  // namespace
 
-const Launcher kLlamaCppLauncher{"llama-server", llama_settings, pin_llama, plan_llama};
+const Launcher kLlamaCppLauncher{.programs = {{"llama-server", "llama.cpp configs and .gguf targets"},
+                                              {"llama-bench", "llama-bench's depth ladder"}},
+                                 .settings = llama_settings,
+                                 .pin = pin_llama,
+                                 .plan = plan_llama,
+                                 .adopt = adopt_llama,
+                                 .variable_prefix = "LLAMA_",
+                                 .library_prefixes = {"libggml", "libllama", "libmtmd"},
+                                 .slots_share_context = true};
+
+bool runs_llama_cpp_tools(const Config& config) { return config.engine == kLlamaCpp.name && config.command.empty(); }
 
 LaunchPlan plan_plain_llama_bench(const Config& config, const std::string& program, const Strings& arguments) {
   LaunchPlan plan = plan_program(config, program);

@@ -4,6 +4,12 @@
 
 namespace tokdyno {
 
+extern const EngineKind kLlamaCpp;
+extern const Launcher kLlamaCppLauncher;
+
+// Whether llama-bench and llama-perplexity can run this config: it is of llama.cpp, and not a whole command.
+bool runs_llama_cpp_tools(const Config& config);
+
 // llama-bench with the config's settings in its own spelling, and no tests named yet.
 LaunchPlan plan_llama_bench(const Config& config);
 // llama-perplexity with those of the config's settings that bear on the model's output or on whether it fits.

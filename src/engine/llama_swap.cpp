@@ -1,4 +1,5 @@
-#include "engine/kinds.hpp"
+#include "engine/connect.hpp"
+#include "engine/engine_kind.hpp"
 #include "engine/openai.hpp"
 
 namespace tokdyno {
@@ -65,7 +66,7 @@ class LlamaSwap final : public OpenAiEngine {
 
 }  // namespace
 
-const EngineKind kLlamaSwap{"llama-swap", [](Probe& probe) { return probe.owner() == "llama-swap"; },
-                            make_engine<LlamaSwap>};
+extern const EngineKind kLlamaSwap{"llama-swap", [](Probe& probe) { return probe.owner() == "llama-swap"; },
+                                   make_engine<LlamaSwap>};
 
 }  // namespace tokdyno

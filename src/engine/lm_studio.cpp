@@ -1,4 +1,4 @@
-#include "engine/kinds.hpp"
+#include "engine/engine_kind.hpp"
 #include "engine/openai.hpp"
 
 namespace tokdyno {
@@ -44,8 +44,8 @@ class LmStudio final : public OpenAiEngine {
 
 }  // namespace
 
-const EngineKind kLmStudio{"lm-studio",
-                           [](Probe& probe) { return at(probe.get("/api/v0/models"), "data.0.state").is_string(); },
-                           make_engine<LmStudio>};
+extern const EngineKind kLmStudio{
+    "lm-studio", [](Probe& probe) { return at(probe.get("/api/v0/models"), "data.0.state").is_string(); },
+    make_engine<LmStudio>};
 
 }  // namespace tokdyno

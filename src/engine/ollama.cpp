@@ -1,7 +1,5 @@
-#include <algorithm>
-
 #include "base/pattern.hpp"
-#include "engine/launch.hpp"
+#include "engine/ollama_launch.hpp"
 
 namespace tokdyno {
 namespace {

@@ -1,7 +1,13 @@
-#include "base/hash.hpp"
-#include "engine/launch.hpp"
+#include "engine/ollama_launch.hpp"
+
+#include <cctype>
+
+#include "engine/flag_reader.hpp"
 #include "formats/gguf.hpp"
-#include "host/snapshot.hpp"
+#include "os/file_hash.hpp"
+#include "os/files.hpp"
+#include "os/machine.hpp"
+#include "os/system.hpp"
 
 namespace tokdyno {
 namespace {
@@ -110,8 +116,27 @@ void plan_ollama(const Config& config, const Path& scratch, LaunchPlan& plan) {
   append(plan.command.words, config.args);
 }
 
+// Ollama's settings are in the variables before the command.
+bool adopt_ollama(const Strings& words, Config& config) {
+  if (Path(words[0]).filename() != "ollama") return false;
+  if (words.size() < 3 || words[1] != "run") refuse("name Ollama's model: tokdyno init -- ollama run MODEL");
+  config.model = words[2];
+  for (const Setting& setting : ollama_settings()) {
+    const auto variable = config.env.extract(setting.flags.back());
+    if (variable) FlagReader(config, ollama_settings(), Strings{variable.key(), variable.mapped()}).read_all();
+  }
+  return true;
+}
+
 }  // namespace
 
-const Launcher kOllamaLauncher{"ollama", ollama_settings, pin_ollama, plan_ollama};
+const Launcher kOllamaLauncher{.programs = {{"ollama", "Ollama configs"}},
+                               .settings = ollama_settings,
+                               .pin = pin_ollama,
+                               .plan = plan_ollama,
+                               .adopt = adopt_ollama,
+                               .variable_prefix = "OLLAMA_",
+                               .kept_variables = {"OLLAMA_MODELS"},
+                               .has_a_model_store = true};
 
 }  // namespace tokdyno

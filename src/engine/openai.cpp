@@ -1,6 +1,6 @@
 #include "engine/openai.hpp"
 
-#include "engine/kinds.hpp"
+#include "engine/engine_kind.hpp"
 
 namespace tokdyno {
 namespace {
@@ -125,6 +125,9 @@ std::string OpenAiEngine::metrics(const std::string& path) {
   return has_metrics_ ? std::move(reply.body) : "";
 }
 
-const EngineKind kOpenAi{"openai", [](Probe& /*probe*/) { return true; }, make_engine<OpenAiEngine>};
+extern const EngineKind kOpenAi{.name = "openai",
+                                .recognises = [](Probe& /*probe*/) { return true; },
+                                .make = make_engine<OpenAiEngine>,
+                                .title = "OpenAI-compatible server"};
 
 }  // namespace tokdyno

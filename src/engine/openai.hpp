@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "engine/engine.hpp"
 
 namespace tokdyno {

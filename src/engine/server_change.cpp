@@ -1,8 +1,6 @@
 #include "engine/server_change.hpp"
 
-#include <algorithm>
-
-#include "engine/kinds.hpp"
+#include "engine/engine_kind.hpp"
 
 namespace tokdyno {
 namespace {
@@ -21,7 +19,7 @@ MaybeText find_server_change(const Engine& engine) {
   endpoint.silence = std::min(endpoint.silence, 2 * kSecond);
   Probe probe(endpoint);
   if (probe.reply("/v1/models").fault != NetFault::none || probe.reply("/v1/models").status >= 500) return std::nullopt;
-  const auto fresh = engine_kind(before.behind == "llama-swap" ? *before.behind : before.engine).make(probe);
+  const auto fresh = engine.kind->make(probe);
 
   const std::vector<ServedModel> served = fresh->models();
   const auto is_ours = [&](const ServedModel& model) { return fresh->knows(model, before.model); };

@@ -1,6 +1,6 @@
-#include "base/hash.hpp"
-#include "engine/kinds.hpp"
+#include "engine/engine_kind.hpp"
 #include "engine/openai.hpp"
+#include "os/user.hpp"
 
 namespace tokdyno {
 namespace {
@@ -38,6 +38,6 @@ class Sglang final : public OpenAiEngine {
 
 }  // namespace
 
-const EngineKind kSglang{"sglang", [](Probe& probe) { return probe.owner() == "sglang"; }, make_engine<Sglang>};
+extern const EngineKind kSglang{"sglang", [](Probe& probe) { return probe.owner() == "sglang"; }, make_engine<Sglang>};
 
 }  // namespace tokdyno

@@ -1,13 +1,12 @@
 #include "engine/stream.hpp"
 
+#include <array>
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parser.hpp>
 
-#include "analysis/text_traits.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
 #include "engine/endpoint.hpp"
 #include "engine/thinking_marks.hpp"
+#include "figures/text_traits.hpp"
 
 namespace tokdyno {
 namespace {
@@ -19,6 +18,7 @@ constexpr std::int64_t kSilencesWithoutAToken = 5;
 
 Fault fault_of(NetFault fault) {
   switch (fault) {
+    case NetFault::refused:
     case NetFault::unreachable:
       return Fault::unreachable;
     case NetFault::no_descriptors:
@@ -34,8 +34,8 @@ Fault fault_of(NetFault fault) {
 
 // Whether the server, and not the model or the token limit, ended the answer.
 bool is_a_failure(const std::string& finish_reason) {
-  constexpr std::array kWords{"abort", "cancel", "disconnect", "error", "fail", "insufficient", "interrupt", "load",
-                              "preempt", "shutdown", "timeout"};
+  constexpr std::array kWords{"abort",     "cancel", "disconnect", "error",    "fail",   "insufficient",
+                              "interrupt", "load",   "preempt",    "shutdown", "timeout"};
   const std::string reason = lower(finish_reason);
   return std::ranges::any_of(kWords, [&](const char* word) { return reason.contains(word); });
 }

@@ -2,6 +2,7 @@
 
 #include "engine/event.hpp"
 #include "net/client.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 

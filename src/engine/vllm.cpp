@@ -1,6 +1,5 @@
-#include "base/hash.hpp"
-#include "engine/launch.hpp"
 #include "engine/openai.hpp"
+#include "engine/vllm_launch.hpp"
 
 namespace tokdyno {
 namespace {
@@ -34,7 +33,7 @@ class Vllm final : public OpenAiEngine {
 
 }  // namespace
 
-const EngineKind kVllm{"vllm", [](Probe& probe) { return probe.owner().starts_with("vllm"); }, make_engine<Vllm>,
-                       &kVllmLauncher};
+extern const EngineKind kVllm{"vllm", [](Probe& probe) { return probe.owner().starts_with("vllm"); }, make_engine<Vllm>,
+                              &kVllmLauncher};
 
 }  // namespace tokdyno

@@ -1,6 +1,8 @@
 #include "engine/vllm_launch.hpp"
 
-#include <algorithm>
+#include "engine/flag_reader.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
 
 namespace tokdyno {
 namespace {
@@ -83,9 +85,22 @@ std::string value_of(const Strings& command, const std::string& flag) {
   return "";
 }
 
+bool adopt_vllm(const Strings& words, Config& config) {
+  if (Path(words[0]).filename() != "vllm" || words.size() < 2 || words[1] != "serve") return false;
+  const auto is_set_by_tokdyno = [](const std::string& flag) { return flag == "--enable-prompt-tokens-details"; };
+  FlagReader(config, vllm_settings(), std::span(words).subspan(2)).read_all(is_set_by_tokdyno);
+  return true;
+}
+
 }  // namespace
 
-const Launcher kVllmLauncher{"vllm", vllm_settings, pin_vllm, plan_vllm};
+const Launcher kVllmLauncher{.programs = {{"vllm", "vLLM configs"}},
+                             .settings = vllm_settings,
+                             .pin = pin_vllm,
+                             .plan = plan_vllm,
+                             .adopt = adopt_vllm,
+                             .variable_prefix = "VLLM_",
+                             .takes_a_folder = true};
 
 json::object vllm_sampling(const Config& config, const Strings& command) {
   const std::string source = value_of(command, "--generation-config");

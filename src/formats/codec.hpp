@@ -1,22 +1,18 @@
 #pragma once
 
-// Turns described structs into JSON and back. Reading keeps the default of a missing field and ignores an unknown
-// one, so records stay readable as fields are added.
-
 #include <boost/describe/class.hpp>
 #include <boost/describe/enum.hpp>
 #include <boost/describe/enumerators.hpp>
 #include <boost/describe/members.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <map>
-#include <utility>
-#include <vector>
 
-#include <algorithm>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/json.hpp"
 
+// Turns described structs into JSON and back. Reading keeps the default of a missing field and ignores an unknown
+// one, so records stay readable as fields are added.
 namespace tokdyno {
 
 template <class T>
@@ -51,9 +47,18 @@ inline constexpr bool kIsA = false;
 template <template <class...> class Template, class... Args>
 inline constexpr bool kIsA<Template<Args...>, Template> = true;
 
+// A type whose JSON is not simply its fields gives these two, and a static `schema(SchemaWriter&)`.
+template <class T>
+concept HasOwnJson = requires(const T& value, const json::value& source) {
+  value.to_json();
+  T::from_json(source);
+};
+
 template <class T>
 json::value encode(const T& value) {
-  if constexpr (kIsA<T, std::optional>) {
+  if constexpr (HasOwnJson<T>) {
+    return value.to_json();
+  } else if constexpr (kIsA<T, std::optional>) {
     return value ? encode(*value) : json::value();
   } else if constexpr (kIsA<T, std::vector>) {
     json::array items;
@@ -66,7 +71,7 @@ json::value encode(const T& value) {
     return fields;
   } else if constexpr (boost::describe::has_describe_members<T>::value) {
     json::object fields(boost::mp11::mp_size<FieldsOf<T>>::value);
-    for_each_field(value, [&](std::string_view name, const auto& field) { fields[name] = encode(field); });
+    for_each_field(value, [&](std::string_view name, const auto& field) { fields.emplace(name, encode(field)); });
     return fields;
   } else if constexpr (std::is_enum_v<T>) {
     return json::string(name_of(value));
@@ -77,12 +82,31 @@ json::value encode(const T& value) {
   }
 }
 
+// Looks fields up in an object. It is quickest where they are asked for in the order in which they were written.
+class FieldFinder {
+ public:
+  explicit FieldFinder(const json::object& object) : object_(object), next_(object.begin()) {}
+
+  const json::value* find(std::string_view key) {
+    const auto* field = next_ != object_.end() && next_->key() == key ? next_ : object_.find(key);
+    if (field == object_.end()) return nullptr;
+    next_ = field + 1;
+    return &field->value();
+  }
+
+ private:
+  const json::object& object_;
+  json::object::const_iterator next_;
+};
+
 template <class T>
 void decode_into(const json::value& source, T& value, std::string_view name) {
   const auto expect = [&](bool holds, std::string_view kind) {
     if (!holds) refuse("'{}' must be {}", name, kind);
   };
-  if constexpr (kIsA<T, std::optional>) {
+  if constexpr (HasOwnJson<T>) {
+    value = T::from_json(source);
+  } else if constexpr (kIsA<T, std::optional>) {
     value.reset();
     if (!source.is_null()) decode_into(source, value.emplace(), name);
   } else if constexpr (std::is_same_v<T, json::value>) {
@@ -103,8 +127,9 @@ void decode_into(const json::value& source, T& value, std::string_view name) {
     for (const auto& [key, item] : source.get_object()) decode_into(item, value[std::string(key)], key);
   } else if constexpr (boost::describe::has_describe_members<T>::value) {
     expect(source.is_object(), "an object");
+    FieldFinder fields(source.get_object());
     for_each_field(value, [&](std::string_view key, auto& field) {
-      if (const auto* item = source.get_object().if_contains(key)) decode_into(*item, field, key);
+      if (const json::value* item = fields.find(key)) decode_into(*item, field, key);
     });
   } else if constexpr (std::is_enum_v<T>) {
     bool known = false;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace tokdyno {
 
 char delimiter_of(std::string_view line) {

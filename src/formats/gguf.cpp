@@ -1,13 +1,16 @@
 #include "formats/gguf.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <fstream>
 #include <map>
+#include <tuple>
 
-#include <bit>
-#include <cstring>
 #include "base/error.hpp"
 #include "base/pattern.hpp"
+#include "base/text.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {

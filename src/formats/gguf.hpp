@@ -1,6 +1,8 @@
 #pragma once
 
-#include "base/files.hpp"
+#include <vector>
+
+#include "os/descriptor.hpp"
 
 namespace tokdyno {
 

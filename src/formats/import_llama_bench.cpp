@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <array>
 
 #include "formats/imported.hpp"
 
@@ -21,8 +21,6 @@ void require_consistent(const ImportedTest& test, const json::value& record) {
         *test.tok_s, implied);
   }
 }
-
-}  // namespace
 
 bool read_llama_bench(const json::value& record, std::vector<ImportedTest>& tests) {
   const json::object& fields = object_at(record, "");
@@ -58,5 +56,9 @@ bool read_llama_bench(const json::value& record, std::vector<ImportedTest>& test
   tests.push_back(std::move(test));
   return true;
 }
+
+}  // namespace
+
+extern const ImportFormat kLlamaBenchFormat{read_llama_bench};
 
 }  // namespace tokdyno

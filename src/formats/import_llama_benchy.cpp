@@ -29,8 +29,6 @@ ImportedTest benchy_entry(const json::value& report, const json::value& entry) {
   return test;
 }
 
-}  // namespace
-
 bool read_llama_benchy(const json::value& record, std::vector<ImportedTest>& tests) {
   if (at(record, "benchmarks.0.prompt_size").is_number()) {
     for (const json::value& entry : list_at(record, "benchmarks")) tests.push_back(benchy_entry(record, entry));
@@ -50,5 +48,9 @@ bool read_llama_benchy(const json::value& record, std::vector<ImportedTest>& tes
   tests.push_back(std::move(test));
   return true;
 }
+
+}  // namespace
+
+extern const ImportFormat kLlamaBenchyFormat{read_llama_benchy};
 
 }  // namespace tokdyno

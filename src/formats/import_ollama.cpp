@@ -15,8 +15,6 @@ std::optional<Nanos> go_duration(std::string_view text) {
                       unit * *to_number((*parts)[3]));
 }
 
-}  // namespace
-
 // What `ollama run --verbose` prints after an answer.
 bool read_ollama_verbose(const json::value& record, std::vector<ImportedTest>& tests) {
   const auto count = [&](const char* label) { return to_integer(split(text_at(record, label), ' ').front()); };
@@ -33,5 +31,9 @@ bool read_ollama_verbose(const json::value& record, std::vector<ImportedTest>& t
   tests.push_back(std::move(test));
   return true;
 }
+
+}  // namespace
+
+extern const ImportFormat kOllamaVerboseFormat{read_ollama_verbose};
 
 }  // namespace tokdyno

@@ -1,15 +1,13 @@
-#include "formats/imported.hpp"
+#include <array>
+#include <cctype>
 
-#include <algorithm>
-
-#include "base/files.hpp"
 #include "base/pattern.hpp"
 #include "formats/csv.hpp"
+#include "formats/imported.hpp"
 
 namespace tokdyno {
 namespace {
 
-constexpr std::array kRecordReaders{read_llama_benchy, read_llama_bench, read_vllm_bench, read_ollama_verbose};
 // A table is one of results if it has one of these columns.
 constexpr std::array kSpeedColumns{"t/s", "t/s (total)", "avg_ts", "t_s_mean"};
 // Columns whose cells are text even where they look like numbers: a commit such as 3469684 or 12e4567.
@@ -82,8 +80,8 @@ class ResultScanner {
 
  private:
   bool offer(const json::value& record) {
-    const bool taken =
-        std::ranges::any_of(kRecordReaders, [&](RecordReader* reader) { return reader(record, result.tests); });
+    const bool taken = std::ranges::any_of(
+        import_formats(), [&](const ImportFormat* format) { return format->read(record, result.tests); });
     // A table's row gets a copy of the header, so it can be far larger than its line.
     for (const auto& field : object_at(record, "")) kept_bytes_ += taken ? std::ssize(field.key()) + kBytesOfAValue : 0;
     if (result.tests.size() > kMostResults || kept_bytes_ > kMostKeptBytes)

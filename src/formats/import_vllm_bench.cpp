@@ -1,6 +1,7 @@
 #include "formats/imported.hpp"
 
 namespace tokdyno {
+namespace {
 
 // `vllm bench serve`: the JSON of --save-result, or the block that it prints.
 bool read_vllm_bench(const json::value& record, std::vector<ImportedTest>& tests) {
@@ -37,5 +38,9 @@ bool read_vllm_bench(const json::value& record, std::vector<ImportedTest>& tests
   tests.push_back(std::move(test));
   return true;
 }
+
+}  // namespace
+
+extern const ImportFormat kVllmBenchFormat{read_vllm_bench};
 
 }  // namespace tokdyno

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "base/clock.hpp"
-#include "base/text.hpp"
+#include "base/time.hpp"
 #include "formats/codec.hpp"
 
 namespace tokdyno {
@@ -36,10 +35,13 @@ Import read_results(std::string_view text, const std::string& source);
 // llama-bench's notation: "pp512", "tg128 @ d4096", "pp512+tg128".
 std::string test_name(std::int64_t prompt_tokens, std::int64_t generated_tokens, std::int64_t depth);
 
-// A reader adds the tests of a record that it knows, and says whether it did. A record is a JSON object, a table's row
-// under its lower-case column names, or a block of "label: value" lines. Numbers in the last two are already numbers.
-using RecordReader = bool(const json::value& record, std::vector<ImportedTest>& tests);
-RecordReader read_llama_bench, read_llama_benchy, read_vllm_bench, read_ollama_verbose;
+// The output of one other tool.
+struct ImportFormat {
+  // Adds the tests of a record that it knows, and says whether it did. A record is a JSON object, a table's row under
+  // its lower-case column names, or a block of "label: value" lines. In a row, the numbers are already numbers.
+  bool (*read)(const json::value& record, std::vector<ImportedTest>& tests);
+};
+std::span<const ImportFormat* const> import_formats();
 
 // For the readers: "12.5 ± 0.3" as it was parsed from a cell, or a plain number.
 void set_speed(ImportedTest& test, const json::value& cell);

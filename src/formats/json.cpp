@@ -1,12 +1,11 @@
 #include "formats/json.hpp"
 
-#include <algorithm>
+#include <array>
 #include <boost/json/parser.hpp>
 #include <boost/json/serialize.hpp>
+#include <charconv>
 #include <cmath>
 
-#include <array>
-#include <charconv>
 #include "base/error.hpp"
 #include "base/text.hpp"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/json/value.hpp>
 #include <concepts>
 #include <cstdint>

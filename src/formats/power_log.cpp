@@ -1,14 +1,26 @@
 #include "formats/power_log.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <ctime>
 
 #include "base/error.hpp"
 #include "base/pattern.hpp"
+#include "base/text.hpp"
 #include "formats/csv.hpp"
+#include "os/files.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 namespace {
+
+// Seconds since 1970, for a time that is in UTC.
+std::time_t utc_seconds(const std::tm& time) {
+  namespace chrono = std::chrono;
+  const chrono::sys_days day = chrono::year(time.tm_year + 1900) / (time.tm_mon + 1) / time.tm_mday;
+  return chrono::system_clock::to_time_t(day + chrono::hours(time.tm_hour) + chrono::minutes(time.tm_min) +
+                                         chrono::seconds(time.tm_sec));
+}
 
 class PowerLogReader {
  public:
@@ -85,7 +97,7 @@ class PowerLogReader {
                    .tm_year = year - 1900,
                    .tm_isdst = -1};
       const int offset = ((*parts)[10] == "-" ? -60 : 60) * (60 * part(11) + part(12));
-      const std::time_t seconds = (*parts)[9].empty() ? std::mktime(&time) : timegm(&time) - offset;
+      const std::time_t seconds = (*parts)[9].empty() ? std::mktime(&time) : utc_seconds(time) - offset;
       meanings.push_back(seconds * kSecond + from_seconds(to_number("0." + (*parts)[7] + "0").value_or(0)));
     };
     if (parts) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "base/clock.hpp"
-#include "base/files.hpp"
+#include <vector>
+
+#include "os/descriptor.hpp"
 
 namespace tokdyno {
 

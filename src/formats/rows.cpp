@@ -1,8 +1,7 @@
 #include "formats/rows.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "formats/csv.hpp"
 
 namespace tokdyno {

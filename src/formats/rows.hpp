@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "formats/json.hpp"
 
 namespace tokdyno {

@@ -12,7 +12,9 @@ class SchemaWriter {
 
   template <class T>
   json::object of() {
-    if constexpr (kIsA<T, std::optional>) {
+    if constexpr (HasOwnJson<T>) {
+      return T::schema(*this);
+    } else if constexpr (kIsA<T, std::optional>) {
       json::object inner = of<typename T::value_type>();
       if (!at(inner, "type").is_string())
         return {{"anyOf", json::array{std::move(inner), json::object{{"type", "null"}}}}};
@@ -32,12 +34,7 @@ class SchemaWriter {
     } else if constexpr (std::is_same_v<T, json::value>) {
       return {};
     } else {
-      return {{"type", std::is_same_v<T, json::object>  ? "object"
-                       : std::is_same_v<T, json::array> ? "array"
-                       : std::is_same_v<T, std::string> ? "string"
-                       : std::is_same_v<T, bool>        ? "boolean"
-                       : std::is_integral_v<T>          ? "integer"
-                                                        : "number"}};
+      return {{"type", plain_type_name<T>()}};
     }
   }
 
@@ -52,6 +49,15 @@ class SchemaWriter {
   }
 
  private:
+  template <class T>
+  static const char* plain_type_name() {
+    if (std::is_same_v<T, json::object>) return "object";
+    if (std::is_same_v<T, json::array>) return "array";
+    if (std::is_same_v<T, std::string>) return "string";
+    if (std::is_same_v<T, bool>) return "boolean";
+    return std::is_integral_v<T> ? "integer" : "number";
+  }
+
   template <class T>
   std::string define() {
     std::string name = boost::core::demangle(typeid(T).name());

@@ -1,11 +1,12 @@
+#define TOML_ENABLE_FORMATTERS 0
+
 #include "formats/toml.hpp"
 
-#define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
-#include <algorithm>
+#include <cctype>
 
-#include "base/error.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {

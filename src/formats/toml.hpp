@@ -1,10 +1,7 @@
 #pragma once
 
-#include <map>
-
-#include "base/files.hpp"
-#include "base/text.hpp"
 #include "formats/codec.hpp"
+#include "os/descriptor.hpp"
 
 namespace tokdyno {
 

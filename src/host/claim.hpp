@@ -1,7 +1,6 @@
 #pragma once
 
-#include "base/process.hpp"
-#include "record/settings.hpp"
+#include "host/hosted_model.hpp"
 
 namespace tokdyno {
 
@@ -14,21 +13,13 @@ class Claim {
  public:
   // Waits for its turn. Each of the hosted model's commands may take `patience`.
   Claim(const GpuChoice& gpus, const std::optional<HostedModel>& hosted, Nanos patience);
-  Claim(const Claim&) = delete;
-  Claim& operator=(const Claim&) = delete;
-  ~Claim();
 
   // For Command::holds: the claim outlasts a child that is given this.
-  [[nodiscard]] int token() const { return restart_ ? restart_->pipe() : lock_.get(); }
+  [[nodiscard]] int token() const { return pause_ ? pause_->token() : lock_.get(); }
 
  private:
   Descriptor lock_;
-  std::optional<Janitor> restart_;
+  std::optional<HostedModelPause> pause_;
 };
-
-// What holds the lock while the hosted model starts: `tokdyno __await-start PID SECONDS`. It returns when that process
-// ends, or shows itself to be the server and not its starter, or has had its time.
-inline constexpr std::string_view kAwaitStartCommand = "__await-start";
-void await_start(int pid, Nanos patience);
 
 }  // namespace tokdyno

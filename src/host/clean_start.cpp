@@ -1,10 +1,7 @@
 #include "host/clean_start.hpp"
 
-#include <algorithm>
-
-#include "base/console.hpp"
-#include "base/interrupt.hpp"
-#include "host/processes.hpp"
+#include "os/console.hpp"
+#include "os/process_info.hpp"
 
 namespace tokdyno {
 namespace {
@@ -12,6 +9,7 @@ namespace {
 constexpr std::int64_t kIdleBytes = 300 * kMiB;
 constexpr std::int64_t kCoolCelsius = 45;
 constexpr std::int64_t kLargestDesktop = 2048 * kMiB;
+constexpr Nanos kBetweenLooks = 250 * kMillisecond;
 
 // Who is in the way; empty if nobody is.
 std::string occupants(const Sensor& gpu, const SensorSample& sample, const std::vector<GpuProcess>& processes) {
@@ -36,65 +34,68 @@ std::optional<SensorSample> read_now(const std::shared_ptr<Sensor>& sensor) {
   return ask_sensor(sensor, [](Sensor& gpu) { return gpu.read(false); });
 }
 
-void await_free(const std::shared_ptr<Sensor>& sensor, Nanos deadline, Strings& warnings) {
+void await_free(const std::shared_ptr<Sensor>& sensor, const Deadline& deadline, Clock& clock, Strings& warnings) {
   const Sensor& gpu = *sensor;
-  for (bool told = false; true; told = true) {
-    const auto reading = read_now(sensor);
+  bool told = false;
+  while (true) {
+    const auto sample = read_now(sensor);
     const auto processes = ask_sensor(sensor, [](Sensor& asked) { return asked.processes({}); });
-    if (!reading || !processes) {
+    if (!sample || !processes) {
       warnings.push_back(fmt::format("{} did not answer, so it may have been in use or hot.", gpu.info.name));
       return;
     }
-    const SensorSample& sample = *reading;
-    const std::string who = occupants(gpu, sample, processes->value_or(std::vector<GpuProcess>()));
+    const std::string who = occupants(gpu, *sample, processes->value_or(std::vector<GpuProcess>()));
     if (who.empty()) {
-      if (sample.memory_bytes >= kIdleBytes) {
+      if (sample->memory_bytes >= kIdleBytes) {
         warnings.push_back(
-            fmt::format("The desktop or driver held {} of {}.", format_bytes(*sample.memory_bytes), gpu.info.name));
+            fmt::format("The desktop or driver held {} of {}.", format_bytes(*sample->memory_bytes), gpu.info.name));
       }
       return;
     }
-    if (now() > deadline) {
+    if (deadline.has_passed()) {
       fail("{} is in use by {}. Stop it, or name it under [hosted] in {} to have it stopped and restarted.",
            gpu.info.name, who, user_settings_file().string());
     }
     if (!told)
-      say(fmt::format("Waiting up to {} for {} to leave {}.", format_duration(to_seconds(deadline - now())), who,
+      say(fmt::format("Waiting up to {} for {} to leave {}.", format_duration(to_seconds(deadline.time_left())), who,
                       gpu.info.name));
-    wait_for(250 * kMillisecond);
+    told = true;
+    clock.wait(kBetweenLooks);
   }
 }
 
-void await_cool(const std::shared_ptr<Sensor>& sensor, Nanos settle, Strings& warnings) {
-  const Sensor& gpu = *sensor;
+// A card whose temperature has not fallen for `settle` is as cool as it will get.
+void await_cool(const std::shared_ptr<Sensor>& sensor, Nanos settle, Clock& clock, Strings& warnings) {
+  const std::string& name = sensor->info.name;
+  const auto read_celsius = [&] { return read_now(sensor).value_or(SensorSample()).temperature_c; };
   Count lowest;
-  Nanos fell_at = now();
-  for (Count celsius; (celsius = read_now(sensor).value_or(SensorSample()).temperature_c) > kCoolCelsius;) {
-    if (!lowest) say(fmt::format("Waiting for {} to cool from {} °C to {} °C.", gpu.info.name, *celsius, kCoolCelsius));
+  Deadline settled(clock, settle);
+  for (Count celsius = read_celsius(); celsius > kCoolCelsius; celsius = read_celsius()) {
+    if (!lowest) say(fmt::format("Waiting for {} to cool from {} °C to {} °C.", name, *celsius, kCoolCelsius));
     if (!lowest || celsius < lowest) {
       lowest = celsius;
-      fell_at = now();
+      settled = Deadline(clock, settle);
     }
-    if (now() - fell_at > settle) {
+    if (settled.has_passed()) {
       warnings.push_back(
-          fmt::format("{} settled at {} °C, above the {} °C of a cool start.", gpu.info.name, *celsius, kCoolCelsius));
+          fmt::format("{} settled at {} °C, above the {} °C of a cool start.", name, *celsius, kCoolCelsius));
       break;
     }
     show_progress(fmt::format("Cooling: {} °C", *celsius));
-    wait_for(250 * kMillisecond);
+    clock.wait(kBetweenLooks);
   }
   show_progress("");
 }
 
 }  // namespace
 
-Strings await_clean_gpus(Sensors& sensors, const GpuChoice& gpus, const CleanStart& limits, bool cool) {
+Strings await_clean_gpus(Sensors& sensors, const GpuChoice& gpus, const CleanStart& limits, bool cool, Clock& clock) {
   Strings warnings;
-  const Nanos deadline = now() + from_seconds(limits.timeout_s);
+  const Deadline deadline(clock, from_seconds(limits.timeout_s));
   for (std::size_t index = 0; index < sensors.all.size() && sensors.all[index]->gpu; ++index) {
-    if (gpus && std::ranges::count(*gpus, static_cast<std::int64_t>(index)) == 0) continue;
-    await_free(sensors.all[index], deadline, warnings);
-    if (cool) await_cool(sensors.all[index], from_seconds(limits.settle_s), warnings);
+    if (gpus && !std::ranges::contains(*gpus, static_cast<std::int64_t>(index))) continue;
+    await_free(sensors.all[index], deadline, clock, warnings);
+    if (cool) await_cool(sensors.all[index], from_seconds(limits.settle_s), clock, warnings);
   }
   return warnings;
 }

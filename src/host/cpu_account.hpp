@@ -1,8 +1,8 @@
 #pragma once
 
-#include <set>
-
-#include "host/processes.hpp"
+#include "os/machine.hpp"
+#include "os/process_info.hpp"
+#include "record/raw.hpp"
 
 namespace tokdyno {
 
@@ -22,21 +22,13 @@ class CpuAccount {
   }
 
  private:
-  struct ThreadTimes {
-    Nanos ran = 0;
-    Nanos waited = 0;
-  };
   struct ProcessTotals {
     Nanos cpu = 0;
     std::int64_t major_faults = 0;
   };
-  struct MachineTotals {
+  struct MachineTotals : MachineCounters {
     Nanos at = 0;
     Nanos own_cpu = 0;  // tokdyno's
-    std::int64_t cores = 0;
-    Count idle;
-    Nanos stolen = 0;
-    Count reclaimed_pages;
   };
 
   [[nodiscard]] MachineTotals read_machine() const;

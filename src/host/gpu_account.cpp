@@ -1,9 +1,7 @@
 #include "host/gpu_account.hpp"
 
-#include <algorithm>
-
-#include "analysis/stats.hpp"
-#include "host/processes.hpp"
+#include "os/process_info.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 namespace {

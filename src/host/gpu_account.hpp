@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "host/sensor.hpp"
+#include "host/sensors/sensor.hpp"
 
 namespace tokdyno {
 

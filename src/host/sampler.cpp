@@ -1,7 +1,9 @@
 #include "host/sampler.hpp"
 
-#include <algorithm>
 #include <condition_variable>
+
+#include "os/process_info.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 namespace {

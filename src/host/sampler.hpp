@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/processes.hpp"
-#include "host/sensor.hpp"
+#include "host/engine_processes.hpp"
+#include "host/sensors/sensor.hpp"
 
 namespace tokdyno {
 

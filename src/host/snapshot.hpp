@@ -1,11 +1,12 @@
 #pragma once
 
-#include "host/sensor.hpp"
+#include "host/sensors/sensor.hpp"
 
 namespace tokdyno {
 
 Hardware take_snapshot(const Sensors& sensors, const MaybeText& label);
-// The physical cores that this process may use.
-std::int64_t usable_cores();
+
+// A sentence for each GPU of the engine's whose power limit is no longer that of the snapshot `before`.
+Strings changed_power_limits(const Hardware& before, const std::vector<SensorInfo>& used, Sensors& sensors);
 
 }  // namespace tokdyno

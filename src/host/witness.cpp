@@ -1,7 +1,8 @@
 #include "host/witness.hpp"
 
-#include "analysis/disturbance.hpp"
-#include "base/interrupt.hpp"
+#include "checks/disturbance.hpp"
+#include "os/interrupt.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 namespace {

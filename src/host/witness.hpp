@@ -3,6 +3,7 @@
 #include <condition_variable>
 
 #include "host/cpu_account.hpp"
+#include "host/engine_processes.hpp"
 #include "host/gpu_account.hpp"
 
 namespace tokdyno {

@@ -2,10 +2,9 @@
 
 #include <fstream>
 
-#include "analysis/checks.hpp"
-#include "analysis/text_traits.hpp"
-#include "base/hash.hpp"
+#include "checks/requests.hpp"
 #include "engine/openai.hpp"
+#include "figures/text_traits.hpp"
 #include "measure/prose.hpp"
 
 namespace tokdyno {
@@ -15,6 +14,11 @@ namespace {
 constexpr Nanos kSettle = 3 * kMillisecond;
 // Some caches work in blocks of 128 tokens, so the probe must be longer than that.
 constexpr std::size_t kProbeBytes = 760;
+
+std::string_view describe_thinking(Thinking thinking) {
+  if (thinking == Thinking::as_served) return "as served";
+  return thinking == Thinking::off ? "off" : "lowest";
+}
 
 bool quotes_prompt(std::string_view error, const Ask& ask) {
   constexpr std::size_t kQuote = 16;
@@ -41,7 +45,7 @@ bool is_slow_failure(const Request& request) {
 }
 
 Conversation::Conversation(Recording& recording, Engine& engine)
-    : repeats(recording), recording_(recording), engine_(engine) {}
+    : pace(recording.clock()), repeats(recording), recording_(recording), engine_(engine) {}
 
 Ask Conversation::completed(Ask ask) const {
   ask.thinking = thinking;
@@ -185,9 +189,7 @@ void Conversation::wake(Ask like) {
       recording_.raw.requests.pop_back();
     }
   }
-  recording_.run.settings["thinking"] = thinking == Thinking::off      ? "off"
-                                        : thinking == Thinking::lowest ? "lowest"
-                                                                       : "as served";
+  recording_.run.settings["thinking"] = describe_thinking(thinking);
   if (!engine_.info.refused_fields.empty()) {
     recording_.run.departures.push_back("the server refused " + join(engine_.info.refused_fields, ", "));
     recording_.run.settings["refused_fields"] = encode(engine_.info.refused_fields);

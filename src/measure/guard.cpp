@@ -11,7 +11,8 @@ constexpr Nanos kLeastHostedPatience = 20 * kSecond;
 
 }  // namespace
 
-Guard::Guard(Options given) : options(std::move(given)), lab(Lab::locate(options.lab)), user(read_user_settings()) {
+Guard::Guard(Options given, Clock& given_clock)
+    : options(std::move(given)), lab(Lab::locate(options.lab)), user(read_user_settings()), clock(given_clock) {
   remember_key(options.key);
   remember_keys_in(options.extra_body, "");
 }
@@ -53,8 +54,9 @@ void Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
   select_gpus(config, *plan.command.variables);
   claim_for(config);
   plan.command.holds = claim_->token();
-  plan.record.start_warnings = shares_gpu ? Strings{"A running server shared the machine."}
-                                          : await_clean_gpus(sensors(), config.gpus, user.clean_start, !keeps_warm);
+  plan.record.start_warnings = shares_gpu
+                                   ? Strings{"A running server shared the machine."}
+                                   : await_clean_gpus(sensors(), config.gpus, user.clean_start, !keeps_warm, clock);
 }
 
 }  // namespace tokdyno

@@ -2,8 +2,9 @@
 
 #include "engine/launch.hpp"
 #include "host/claim.hpp"
-#include "host/sensor.hpp"
+#include "host/sensors/sensor.hpp"
 #include "measure/target.hpp"
+#include "os/clock.hpp"
 #include "record/redact.hpp"
 
 namespace tokdyno {
@@ -11,11 +12,12 @@ namespace tokdyno {
 // One command's hold on the lab and the machine. The lock and the hosted model's stop last from one run to the next.
 class Guard {
  public:
-  explicit Guard(Options given);
+  explicit Guard(Options given, Clock& given_clock = real_clock());
 
   const Options options;
   const Lab lab;
   const UserSettings user;
+  Clock& clock;                   // for every pause and deadline of the command
   Redactor redactor;              // it learns each config that the command launches
   bool keeps_warm = false;        // a launch does not wait for the GPU to cool
   bool shares_gpu = false;        // nor for it to be empty, and the hosted model goes on

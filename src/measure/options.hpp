@@ -1,6 +1,8 @@
 #pragma once
 
-#include "record/hardware.hpp"
+#include "base/time.hpp"
+#include "base/values.hpp"
+#include "formats/json.hpp"
 
 namespace tokdyno {
 

@@ -1,8 +1,7 @@
 #include "measure/pace.hpp"
 
-#include "analysis/request.hpp"
-#include "base/console.hpp"
-#include "base/text.hpp"
+#include "figures/request.hpp"
+#include "os/console.hpp"
 
 namespace tokdyno {
 
@@ -23,7 +22,7 @@ void Pace::begin_phase(std::string name, std::int64_t requests) {
 }
 
 void Pace::note(const Request& request) {
-  last_ended_ = now();
+  last_ended_ = clock_.now();
   ++phase_done_;
   if (phase_requests_ > 0) ++done_;
   if (!request.ok() || !request.server.completion_tokens) return;
@@ -46,7 +45,7 @@ Figure Pace::seconds_left() const {
   if (!answer || done_ >= planned_) return std::nullopt;
   const double each = *answer + to_seconds(last_wait_ + pauses_ / planned_);
   return static_cast<double>(planned_ - done_) * each + divide(prompt_tokens_left_, prompt_tok_s_).value_or(0) -
-         std::min(each, to_seconds(now() - last_ended_));
+         std::min(each, to_seconds(clock_.now() - last_ended_));
 }
 
 void Pace::show() const {

@@ -1,12 +1,16 @@
 #pragma once
 
-#include "analysis/stats.hpp"
+#include "figures/stats.hpp"
+#include "os/clock.hpp"
+#include "record/raw.hpp"
 
 namespace tokdyno {
 
 // The progress line: phase, request, speed so far and time left.
 class Pace {
  public:
+  explicit Pace(const Clock& clock) : clock_(clock) {}
+
   bool quiet = false;  // a longer job shows its own progress
 
   // The work still to come.
@@ -22,6 +26,7 @@ class Pace {
   void announce() const;
 
  private:
+  const Clock& clock_;
   std::string phase_;
   std::int64_t phase_requests_ = 0;
   std::int64_t phase_done_ = 0;
@@ -31,7 +36,7 @@ class Pace {
   std::int64_t max_tokens_ = 0;
   std::int64_t prompt_tokens_left_ = 0;
   Nanos pauses_ = 0;
-  Nanos last_ended_ = now();
+  Nanos last_ended_ = clock_.now();
 
   std::int64_t tokens_ = 0;
   Nanos decoding_ = 0;

@@ -1,12 +1,11 @@
 #include "measure/prompts.hpp"
 
-#include <algorithm>
-
-#include "base/console.hpp"
 #include "base/hash.hpp"
-#include "base/text.hpp"
 #include "embedded.hpp"
 #include "formats/rows.hpp"
+#include "measure/prose.hpp"
+#include "os/console.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {
@@ -115,5 +114,12 @@ Prompts read_prompts(const Path& file) {
 }
 
 std::string prompts_hash(const Prompts& prompts) { return sha256(dump(encode(prompts))); }
+
+Messages numbered_prompt(std::size_t number, const Count& prompt_tokens) {
+  static const Prompts prompts = standard_prompts();
+  if (!prompt_tokens) return prompts[number % prompts.size()].messages;
+  return {
+      {"user", prose(static_cast<std::size_t>(*prompt_tokens) * 4, number + 1) + "\n\nContinue this essay at length."}};
+}
 
 }  // namespace tokdyno

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "base/files.hpp"
 #include "engine/ask.hpp"
+#include "os/descriptor.hpp"
 
 namespace tokdyno {
 
@@ -27,5 +27,8 @@ Prompts standard_prompts();
 // or between lines of ---.
 Prompts read_prompts(const Path& file);
 std::string prompts_hash(const Prompts& prompts);
+
+// The standard prompt of this number, going round. With `prompt_tokens`, it is our essay at about that length.
+Messages numbered_prompt(std::size_t number, const Count& prompt_tokens);
 
 }  // namespace tokdyno

@@ -1,25 +1,20 @@
 #include "measure/recording.hpp"
 
-#include "analysis/derive.hpp"
-#include "base/console.hpp"
 #include "base/hash.hpp"
-#include "base/interrupt.hpp"
+#include "engine/connect.hpp"
 #include "engine/server_change.hpp"
 #include "formats/gguf.hpp"
 #include "host/build_files.hpp"
 #include "host/snapshot.hpp"
+#include "os/files.hpp"
+#include "os/interrupt.hpp"
+#include "os/time.hpp"
 #include "record/clean_record.hpp"
 
 namespace tokdyno {
-namespace {
 
-// A laptop's firmware moves watts between its CPU and its GPU all the time.
-bool has_a_moving_power_limit(const Gpu& gpu) { return contains(gpu.model, "Laptop") || contains(gpu.model, "Max-Q"); }
-
-}  // namespace
-
-Recording::Recording(Guard& guard, const Target& target, std::string kind)
-    : run(new_run(std::move(kind))), guard_(guard), target_(target), draft_(guard.lab) {
+Recording::Recording(Guard& guard, const Target& target, const RunKind& kind)
+    : run(new_run(kind.name)), guard_(guard), target_(target), draft_(guard.lab) {
   if (target.config) guard.redactor.learn(*target.config);
 }
 
@@ -86,7 +81,7 @@ void Recording::launch(Endpoint& endpoint) {
     say(fmt::format("Starting {} for {}.", target_.config->command.empty() ? target_.config->engine : "the server",
                     target_.config->name));
   const Nanos started = now();
-  process_.emplace(plan_, endpoint, private_file("engine.log"));
+  process_.emplace(plan_, endpoint, private_file("engine.log"), clock());
   run.launch->load_s = to_seconds(now() - started);
   if (plan_.prepare) plan_.prepare(endpoint, *run.launch);
 }
@@ -96,7 +91,7 @@ Engine& Recording::serve(const std::string& model) {
   std::string engine_name = options().engine;
   if (target_.config) {
     launch(endpoint);
-    engine_name = target_.config->engine == "custom" ? "" : target_.config->engine;
+    engine_name = target_.config->engine == kCustomEngine ? "" : target_.config->engine;
   } else {
     endpoint.url = *target_.url;
   }
@@ -105,7 +100,7 @@ Engine& Recording::serve(const std::string& model) {
   if (here && !target_.config) guard_.claim_machine();
 
   engine_ = connect_engine(endpoint, engine_name);
-  const Listener listener = here ? find_listener(endpoint.url.port) : Listener();
+  const Listener listener = here ? find_listener(endpoint.url.port, server_programs()) : Listener();
   engine_->pinned = plan_.pinned;
   engine_->info.local = here && !listener.tunnel;
   const std::string asked = model.empty() ? options().model : model;
@@ -145,7 +140,7 @@ void Recording::end_warm_up() {
 
 void Recording::note_build_files() {
   if (!run.launch || std::exchange(build_noted_, true)) return;
-  hash_build_files(engine_processes(engine_root_), run.launch->build_files);
+  hash_build_files(engine_processes(engine_root_), is_engine_library, run.launch->build_files);
 }
 
 void Recording::note_change(const std::string& change) {
@@ -169,36 +164,28 @@ void Recording::look_for_changes() {
     server_changed_ = true;
   }
   if (!run.hardware || run.sensors.empty()) return;
-  refresh_power_limits(guard_.sensors());
-  for (std::size_t i = 0; i < run.hardware->gpus.size(); ++i) {
-    const Gpu& before = run.hardware->gpus[i];
-    const Figure after = guard_.sensors().all[i]->gpu->power_limit_w;
-    if (!before.power_limit_w || after == before.power_limit_w) continue;
-    if (run.sensors[i].holds_engine == false || has_a_moving_power_limit(before)) continue;
-    note_change(fmt::format("the power limit of {} went from {:.0f} W to {:.0f} W", before.model, *before.power_limit_w,
-                            *after));
-  }
+  for (const std::string& change : changed_power_limits(*run.hardware, run.sensors, guard_.sensors()))
+    note_change(change);
 }
 
 void Recording::require_engine_alive() {
   if (!process_) return;
-  wait_for(200 * kMillisecond);  // its socket closes before it can be reaped
-  const MaybeText death = process_->obituary();
-  if (!death) return;
-  // An engine may log the prompts, so its lines are shown but not published.
-  say("In mid-run, " + *death);
-  throw Abandoned("In mid-run, " + death->substr(0, death->find(" Its last lines")) +
-                  " See private/engine.log in the run's folder.");
+  clock().wait(200 * kMillisecond);  // an engine's socket closes before its status can be had
+  const auto fault = process_->fault_if_ended();
+  if (!fault) return;
+  say("In mid-run, " + fault->whole_text());
+  throw Abandoned(fmt::format("In mid-run, {} See private/engine.log in the run's folder.", fault->summary),
+                  fault->out_of_memory);
 }
 
 void Recording::revive_engine() {
-  const MaybeText death = process_ ? process_->obituary() : std::nullopt;
-  if (!death) return;
-  say(fmt::format("In mid-run, {} Starting it again.", *death));
+  const auto fault = process_ ? process_->fault_if_ended() : std::nullopt;
+  if (!fault) return;
+  say(fmt::format("In mid-run, {} Starting it again.", fault->whole_text()));
   process_.reset();
   try {
     require_files_unchanged();
-    process_.emplace(plan_, engine_->endpoint(), private_file("engine.log"));
+    process_.emplace(plan_, engine_->endpoint(), private_file("engine.log"), clock());
     Launch again;
     if (plan_.prepare) plan_.prepare(engine_->endpoint(), again);
   } catch (const Interrupted&) {

@@ -3,13 +3,16 @@
 #include "engine/engine_process.hpp"
 #include "host/sampler.hpp"
 #include "host/witness.hpp"
+#include "kinds/run_kind.hpp"
 #include "measure/guard.hpp"
 
 namespace tokdyno {
 
 // A fault after which it is pointless to go on. The run is stored as invalid.
 struct Abandoned : Failure {
-  using Failure::Failure;
+  explicit Abandoned(const std::string& reason, bool for_want_of_memory = false)
+      : Failure(reason), out_of_memory(for_want_of_memory) {}
+  bool out_of_memory;
 };
 
 struct Outcome {
@@ -21,7 +24,7 @@ struct Outcome {
 // One run in the making: its draft, the engine if we start one, and the sensors.
 class Recording {
  public:
-  Recording(Guard& guard, const Target& target, std::string kind);
+  Recording(Guard& guard, const Target& target, const RunKind& kind);
 
   Run run;
   Raw raw;
@@ -71,6 +74,8 @@ class Recording {
   void require_engine_alive();
 
   [[nodiscard]] const Options& options() const { return guard_.options; }
+  [[nodiscard]] Clock& clock() const { return guard_.clock; }
+  // When the run began, on the real clock. The times of its raw data count from then.
   [[nodiscard]] Nanos origin() const { return origin_; }
   [[nodiscard]] Path private_file(const std::string& name) const { return draft_.private_folder() / name; }
 

@@ -1,7 +1,6 @@
 #include "measure/repeats.hpp"
 
-#include "analysis/disturbance.hpp"
-#include "base/console.hpp"
+#include "checks/disturbance.hpp"
 
 namespace tokdyno {
 namespace {

@@ -1,8 +1,10 @@
 #include "measure/target.hpp"
 
-#include "base/console.hpp"
+#include "engine/connect.hpp"
 #include "engine/launch.hpp"
 #include "formats/gguf.hpp"
+#include "os/console.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {
@@ -21,13 +23,15 @@ Url the_local_engine() {
 
 Target model_target(const Path& file, const Options& options, Room room) {
   const Count trained = read_gguf_header(gguf_parts(file).front()).trained_context;
-  Config config{.name = file.stem(),
-                .engine = options.engine.empty() ? "llama.cpp" : std::string(engine_kind(options.engine).name),
-                .model = fs::absolute(file),
-                .folder = fs::current_path(),
-                .source = {.places = {{"", file.string()}}}};
+  Config config{
+      .name = file.stem(),
+      .engine = std::string((options.engine.empty() ? default_engine_for(file) : engine_kind(options.engine)).name),
+      .model = fs::absolute(file),
+      .folder = fs::current_path(),
+      .source = {.places = {{"", file.string()}}}};
   const std::int64_t context = std::min(room.context, trained.value_or(room.context));
-  config.settings = {{"context", config.engine == "llama.cpp" ? context * room.slots : context}, {"slots", room.slots}};
+  const std::int64_t shares = launcher_of(config).slots_share_context ? room.slots : 1;
+  config.settings = {{"context", context * shares}, {"slots", room.slots}};
   return config_target(std::move(config));
 }
 

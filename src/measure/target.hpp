@@ -1,9 +1,9 @@
 #pragma once
 
+#include "lab/lab.hpp"
 #include "measure/options.hpp"
 #include "net/url.hpp"
 #include "record/config_hash.hpp"
-#include "record/lab.hpp"
 
 namespace tokdyno {
 

@@ -1,5 +1,8 @@
 #include "net/address.hpp"
+
 #include <algorithm>
+
+#include "base/text.hpp"
 #include "net/stamped_socket.hpp"
 
 namespace tokdyno {

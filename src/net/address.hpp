@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/values.hpp"
 #include "net/server.hpp"
 
 namespace tokdyno {

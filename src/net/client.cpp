@@ -1,5 +1,6 @@
 #include "net/client.hpp"
 
+#include <algorithm>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl/host_name_verification.hpp>
@@ -7,10 +8,15 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/basic_parser.hpp>
+#include <limits>
 
 #include "base/error.hpp"
-#include "base/system.hpp"
+#include "base/text.hpp"
 #include "net/loop_state.hpp"
+#include "os/certificates.hpp"
+#include "os/socket.hpp"
+#include "os/system.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 namespace {
@@ -65,6 +71,16 @@ std::string request_bytes(const HttpCall& call) {
   if (!call.body.empty())
     head += fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n", call.body.size());
   return head + "\r\n" + call.body;
+}
+
+bool is_a_certificate_fault(const ErrorCode& error) {
+  const auto code = static_cast<unsigned long>(error.value());
+  return error.category() == asio::error::get_ssl_category() && ERR_GET_REASON(code) == SSL_R_CERTIFICATE_VERIFY_FAILED;
+}
+
+NetFault fault_of_connecting(const ErrorCode& error) {
+  if (error == asio::error::no_descriptors) return NetFault::no_descriptors;
+  return error == asio::error::connection_refused ? NetFault::refused : NetFault::unreachable;
 }
 
 class Connection {
@@ -127,13 +143,14 @@ class Connection {
       connected_ = true;
       co_return;
     }
-    set_fault(error_ == asio::error::no_descriptors ? NetFault::no_descriptors : NetFault::unreachable,
+    set_fault(fault_of_connecting(error_),
               addresses.empty() ? "no host has that name" : "cannot connect: " + error_.message());
   }
 
   Task<> exchange_over_tls() {
     if (!loop_.tls) {
-      loop_.tls.emplace(asio::ssl::context::tls_client).set_default_verify_paths();
+      loop_.tls.emplace(asio::ssl::context::tls_client);
+      trust_system_certificates(loop_.tls->native_handle());
       loop_.tls->set_verify_mode(asio::ssl::verify_peer);
     }
     asio::ssl::stream<StampedSocket&> tls(tcp_, *loop_.tls);
@@ -143,7 +160,7 @@ class Connection {
     co_await tls.async_handshake(asio::ssl::stream_base::client, noting_errors());
     if (!error_) {
       co_await exchange(tls);
-    } else if (contains(error_.message(), "certificate")) {
+    } else if (is_a_certificate_fault(error_)) {
       set_fault(NetFault::unreachable,
                 "its TLS certificate is not trusted or is for another name. To trust your own, set SSL_CERT_FILE");
     } else {
@@ -164,7 +181,7 @@ class Connection {
     sink_->on_sent(now());
     // A server may refuse a long request before it has read all of it, so its reply is read even if this fails.
     co_await asio::async_write(stream, asio::buffer(request), noting_errors());
-    tcp_.acknowledge_at_once();
+    acknowledge_at_once(tcp_.socket().native_handle());
     std::string().swap(request);
 
     ResponseParser parser(*sink_);

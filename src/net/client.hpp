@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "net/loop.hpp"
 #include "net/url.hpp"
 
@@ -24,7 +21,10 @@ struct Arrival {
   bool from_kernel = false;
 };
 
-enum class NetFault { none, unreachable, no_descriptors, silent, cut, not_http };
+// A connection is `refused` where nothing listens on the port.
+enum class NetFault { none, refused, unreachable, no_descriptors, silent, cut, not_http };
+
+inline bool found_no_server(NetFault fault) { return fault == NetFault::refused || fault == NetFault::unreachable; }
 
 class ResponseSink {
  public:

@@ -1,9 +1,12 @@
 #include "net/download.hpp"
 
-#include "base/console.hpp"
-#include "base/hash.hpp"
-#include "base/interrupt.hpp"
+#include "base/text.hpp"
 #include "net/url.hpp"
+#include "os/console.hpp"
+#include "os/file_hash.hpp"
+#include "os/files.hpp"
+#include "os/interrupt.hpp"
+#include "os/system.hpp"
 
 namespace tokdyno {
 namespace {
@@ -12,15 +15,13 @@ std::string hub_url(const std::string& path) {
   return env("HF_ENDPOINT").value_or("https://huggingface.co") + "/" + path;
 }
 
-// The token goes by the environment and a pipe, since any user can read a command line.
+// The token goes by curl's standard input, since any user can read a command line.
 Command curl(const Strings& arguments, bool on_hub) {
   if (!find_program("curl")) refuse("downloads need the curl program. Install it.");
-  Command command{
-      .words = {"/bin/sh", "-c", R"(printf '%s' "${HF_TOKEN:+Authorization: Bearer $HF_TOKEN}" | curl -H @- "$@")",
-                "curl", "--silent", "--show-error", "--fail", "--location", "--connect-timeout", "30", "--speed-limit",
-                "1", "--speed-time", "120"},
-      .variables = environment()};
-  if (!on_hub) command.variables->erase("HF_TOKEN");
+  Command command{.words = {"curl", "--header", "@-", "--silent", "--show-error", "--fail", "--location",
+                            "--connect-timeout", "30", "--speed-limit", "1", "--speed-time", "120"}};
+  const MaybeText token = on_hub ? env("HF_TOKEN") : std::nullopt;
+  if (token) command.input = "Authorization: Bearer " + *token;
   append(command.words, arguments);
   return command;
 }
@@ -36,17 +37,18 @@ void transfer(const RemoteFile& file, const std::string& name, const Path& parti
   const std::string size = file.bytes ? format_bytes(*file.bytes) : "unknown size";
   say(fmt::format("{} {} ({}).", bytes_so_far(partial) > 0 ? "Resuming" : "Downloading", name, size));
   const Path log = partial.string() + ".log";
-  std::optional<int> status;
-  for (Child child(curl({"--continue-at", "-", "--output", partial, file.url}, file.on_hub), open_log(log).get());
-       !(status = child.status()); wait_for(50 * kMillisecond)) {
+  Child child(curl({"--continue-at", "-", "--output", partial, file.url}, file.on_hub), open_log(log).get());
+  while (!child.status()) {
     show_progress(fmt::format("{}: {} of {}", name, format_bytes(bytes_so_far(partial)), size));
+    wait_for(50 * kMillisecond);
   }
   show_progress("");
   const std::string complaint = excerpt(read_if_present(log).value_or(""));
   fs::remove(log);
   if (contains(complaint, "error: 401") || contains(complaint, "error: 403"))
     throw AccessDenied(fmt::format("the server does not let you download {}: {}", name, complaint));
-  if (status != 0) fail("the download of {} stopped: {}. The same command goes on from there.", name, complaint);
+  if (child.status() != 0)
+    fail("the download of {} stopped: {}. The same command goes on from there.", name, complaint);
 }
 
 }  // namespace

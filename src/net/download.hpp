@@ -1,9 +1,7 @@
 #pragma once
 
-#include <optional>
-
 #include "base/error.hpp"
-#include "base/process.hpp"
+#include "os/child.hpp"
 
 namespace tokdyno {
 

@@ -1,8 +1,6 @@
 #include "net/framing.hpp"
 
-#include <algorithm>
-
-#include "base/text.hpp"
+#include <utility>
 
 namespace tokdyno {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <string_view>
+
+#include "base/text.hpp"
 
 namespace tokdyno {
 

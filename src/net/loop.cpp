@@ -1,9 +1,12 @@
 #include "net/loop.hpp"
 
+#include <algorithm>
 #include <boost/asio/co_spawn.hpp>
 
-#include "base/interrupt.hpp"
 #include "net/loop_state.hpp"
+#include "os/interrupt.hpp"
+#include "os/socket.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 namespace {

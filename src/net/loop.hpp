@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "base/clock.hpp"
+#include "base/time.hpp"
 
 namespace tokdyno {
 

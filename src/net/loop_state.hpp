@@ -1,19 +1,20 @@
 #pragma once
 
-// Private to src/net: the only headers that show Asio types are this one and stamped_socket.hpp.
-
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <chrono>
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <optional>
+#include <vector>
 
-#include "net/loop.hpp"
 #include "net/stamped_socket.hpp"
 
+// Private to src/net: the only headers that show Asio types are this one and stamped_socket.hpp.
 namespace tokdyno {
 
 template <class T = void>

@@ -1,15 +1,19 @@
 #include "net/server.hpp"
 
+#include <algorithm>
+#include <array>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <utility>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/text.hpp"
 #include "net/loop_state.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 namespace {

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <string>
+#include <string_view>
 
-#include "base/text.hpp"
 #include "net/loop.hpp"
-#include "net/url.hpp"
 
 namespace tokdyno {
 

@@ -8,7 +8,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
-#include "base/clock.hpp"
+#include "base/time.hpp"
 
 namespace tokdyno {
 
@@ -17,9 +17,6 @@ using Tcp = asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 using Executor = asio::io_context::executor_type;
 using Socket = asio::basic_stream_socket<Tcp, Executor>;
-
-// The kernel stamps packets only while some socket asks for it, and takes a moment to begin.
-void keep_stamping_on();
 
 // A TCP stream that knows when the kernel received the bytes of its last read. TLS can sit on top of it.
 class StampedSocket {
@@ -31,9 +28,6 @@ class StampedSocket {
 
   // Once the socket is open.
   void set_options();
-  // Else a server that batches small writes until they are acknowledged would wait for our delayed ACK.
-  void acknowledge_at_once();
-
   void close() {
     ErrorCode ignored;
     std::ignore = socket_.close(ignored);

@@ -186,9 +186,6 @@ Run with_keys_masked(const Run& run) {
   for (Check& check : masked.checks) {
     if (check.result != Verdict::pass) check.detail = mask_keys(check.detail);
   }
-  for (json::value& row : masked.results) {
-    if (row.is_object() && row.get_object().contains("problems")) mask_all(row.get_object()["problems"]);
-  }
   return masked;
 }
 

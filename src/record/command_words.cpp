@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/keys.hpp"
+#include "base/text.hpp"
 #include "record/harmless.hpp"
 
 namespace tokdyno {

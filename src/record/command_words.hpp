@@ -1,10 +1,9 @@
 #pragma once
 
-// What the words of a launch command are, as far as their flags and names tell.
-
-#include "base/text.hpp"
+#include "base/values.hpp"
 #include "formats/json.hpp"
 
+// What the words of a launch command are, as far as their flags and names tell.
 namespace tokdyno {
 
 bool is_flag(const std::string& word);

@@ -1,8 +1,10 @@
 #include "record/config.hpp"
 
-#include <algorithm>
+#include <array>
 
 #include "base/keys.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
 #include "record/harmless.hpp"
 
 namespace tokdyno {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/system.hpp"
 #include "formats/toml.hpp"
+#include "os/user.hpp"
 #include "record/settings.hpp"
 
 namespace tokdyno {

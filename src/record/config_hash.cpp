@@ -1,11 +1,13 @@
 #include "record/config_hash.hpp"
 
-#include <algorithm>
+#include <array>
 
 #include "base/hash.hpp"
 #include "base/pattern.hpp"
 #include "formats/gguf.hpp"
 #include "net/url.hpp"
+#include "os/file_hash.hpp"
+#include "os/files.hpp"
 #include "record/mounts.hpp"
 
 namespace tokdyno {

@@ -1,10 +1,6 @@
 #include "record/hardware.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include "base/hash.hpp"
-#include "base/text.hpp"
 
 namespace tokdyno {
 

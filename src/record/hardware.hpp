@@ -4,9 +4,6 @@
 
 namespace tokdyno {
 
-using Figure = std::optional<double>;
-using MaybeText = std::optional<std::string>;
-
 struct Gpu {
   std::string model;
   Count memory_bytes;

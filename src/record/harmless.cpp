@@ -1,9 +1,11 @@
 #include "record/harmless.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "base/pattern.hpp"
+#include "base/text.hpp"
 #include "embedded.hpp"
 
 namespace tokdyno {

@@ -1,9 +1,8 @@
 #pragma once
 
+#include <string_view>
+
 // The kinds of outside text that are known to tell nothing of a person or a machine. All other text is private.
-
-#include "base/text.hpp"
-
 namespace tokdyno {
 
 // Numbers, ${NAME}, and the words of data/harmless/options.txt, with any punctuation between them: "q8_0", "3,1",

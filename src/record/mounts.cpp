@@ -1,8 +1,7 @@
 #include "record/mounts.hpp"
 
-#include <algorithm>
-
 #include "base/pattern.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {

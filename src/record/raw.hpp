@@ -1,16 +1,12 @@
 #pragma once
 
-// What a measurement saw, before any arithmetic. Numbers are integers, and times are nanoseconds since the run began
-// unless a field says otherwise.
-
 #include <deque>
 
-#include "base/clock.hpp"
 #include "formats/imported.hpp"
 
+// What a measurement saw, before any arithmetic. Numbers are integers, and times are nanoseconds since the run began
+// unless a field says otherwise.
 namespace tokdyno {
-
-using Count = std::optional<std::int64_t>;
 
 // The rules by which figures and checks are derived. A record keeps the method that it was made with, so a later
 // tokdyno derives the same from it. Method 2 added the witnesses: the machine, the server's clock and the answer's
@@ -128,6 +124,9 @@ BOOST_DESCRIBE_STRUCT(Request, (),
 // Requests that feed no row.
 inline constexpr std::string_view kWarmUp = "warm-up";
 inline constexpr std::string_view kCacheProbe = "cache-probe";  // labelled "new" or "repeat"
+
+// The row of requests that had to load the model first.
+inline constexpr std::string_view kColdModel = "cold";
 
 // One test of llama-bench.
 struct BenchTest {

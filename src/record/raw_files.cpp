@@ -1,8 +1,6 @@
 #include "record/raw_files.hpp"
 
-#include <algorithm>
-
-#include "base/text.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {

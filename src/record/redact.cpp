@@ -1,11 +1,12 @@
 #include "record/redact.hpp"
 
-#include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "base/hash.hpp"
 #include "base/keys.hpp"
 #include "base/pattern.hpp"
+#include "os/files.hpp"
 #include "record/command_words.hpp"
 #include "record/harmless.hpp"
 #include "record/mounts.hpp"

@@ -2,7 +2,9 @@
 
 #include "base/hash.hpp"
 #include "base/pattern.hpp"
-#include "base/system.hpp"
+#include "os/system.hpp"
+#include "os/time.hpp"
+#include "os/user.hpp"
 
 namespace tokdyno {
 namespace {
@@ -32,16 +34,27 @@ std::string format_started(Nanos wall) {
   return fmt::format("{}.{:03}Z", format_utc(wall, "%Y-%m-%dT%H:%M:%S"), wall / kMillisecond % 1000);
 }
 
-Run new_run(std::string kind) {
+Run new_run(std::string_view kind) {
   const Nanos time = wall_now();  // to the millisecond, so that ids sort in the order of the runs
   return {.id = fmt::format("{}{:03}-{}", format_utc(time, "%Y%m%d-%H%M%S"), time / kMillisecond % 1000, random_hex(6)),
-          .kind = std::move(kind),
+          .kind = std::string(kind),
           .started = format_started(time),
           .tool_version = std::string(tool_version())};
 }
 
 void seal_protocol(Run& run) {
   if (!run.departures.empty()) run.protocol += "+" + short_hash(dump(run.settings)).substr(0, 8);
+}
+
+std::string family_of(const Run& run) { return run.protocol.substr(0, run.protocol.find('/')); }
+
+std::string_view served_model_hash(const Run& run) { return text_at(run.settings, "model_sha256"); }
+
+bool was_warmed_up(const Run& run) { return integer_at(run.settings, "warmup_rounds") > 0; }
+
+const Check* find_check(const Run& run, std::string_view name) {
+  const auto found = std::ranges::find(run.checks, name, &Check::name);
+  return found != run.checks.end() ? &*found : nullptr;
 }
 
 const Check* first_failure(const Run& run) {

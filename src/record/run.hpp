@@ -1,10 +1,9 @@
 #pragma once
 
-// run.json: the conditions of a run, and the figures derived from its raw data.
-
-#include "base/text.hpp"
 #include "record/hardware.hpp"
+#include "record/kind_data.hpp"
 
+// run.json: the conditions of a run, and the figures derived from its raw data.
 namespace tokdyno {
 
 inline constexpr int kRunFormat = 1;
@@ -113,8 +112,8 @@ struct Run {
   MaybeText machine;
   Strings tags;  // shown wherever the run is
   std::vector<Check> checks;
-  json::array results;                         // rows of the kind's own type: see analysis/
-  json::object findings;                       // figures of the whole run
+  KindData<json::array> results;               // rows of the kind's own type: see rows_of()
+  KindData<json::object> findings;             // figures of the whole run, likewise
   std::map<std::string, std::string> unknown;  // why a figure is null
   MaybeText batch;                             // shared by the runs of one `tokdyno run`
   MaybeText interrupted_by;
@@ -132,14 +131,28 @@ BOOST_DESCRIBE_STRUCT(Run, (),
                        departures, config_hash, engine_build, machine, tags, checks, results, findings, unknown, batch,
                        interrupted_by, abandoned_for, changes, settings, server, launch, hardware, sensors, telemetry))
 
+template <class Row>
+const std::vector<Row>& rows_of(const Run& run) {
+  return run.results.get<std::vector<Row>>();
+}
+
 json::value run_to_json(const Run& run);
+// It leaves the results and the findings as JSON. read_run() in kinds/run_kind.hpp gives them their types.
 Run run_from_json(const json::value& source);
 
 // A run of `kind` that starts now.
-Run new_run(std::string kind);
+Run new_run(std::string_view kind);
 std::string format_started(Nanos wall);
 // Gives a protocol with departures a suffix made from its settings, so that it pools only with its like.
 void seal_protocol(Run& run);
+// The protocol without its version or departures: "chat", "depth-server".
+std::string family_of(const Run& run);
+// Where one config serves several models, the SHA-256 of the name of the one that was measured. Else it is empty.
+std::string_view served_model_hash(const Run& run);
+bool was_warmed_up(const Run& run);
+
+// Null where the run has no such check.
+const Check* find_check(const Run& run, std::string_view name);
 // Null where no check failed.
 const Check* first_failure(const Run& run);
 // "llama.cpp b9222 CUDA #1a2b3c4d": the version, the back end, a hash of Launch::build_files, and any image or scripts.

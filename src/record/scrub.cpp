@@ -2,7 +2,8 @@
 
 #include "base/keys.hpp"
 #include "base/pattern.hpp"
-#include "base/system.hpp"
+#include "base/text.hpp"
+#include "os/system.hpp"
 
 namespace tokdyno {
 namespace {

@@ -1,8 +1,9 @@
 #include "record/settings.hpp"
 
 #include "base/pattern.hpp"
-#include "base/system.hpp"
 #include "formats/toml.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
 
 namespace tokdyno {
 

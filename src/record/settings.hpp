@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/files.hpp"
-#include "record/hardware.hpp"
+#include "formats/codec.hpp"
+#include "os/descriptor.hpp"
 
 namespace tokdyno {
 

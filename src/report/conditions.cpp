@@ -1,8 +1,19 @@
 #include "report/conditions.hpp"
 
-#include <algorithm>
+#include "kinds/run_kind.hpp"
 
 namespace tokdyno {
+
+namespace {
+
+std::string describe_field(std::string_view key, const json::value& value) {
+  const Count bytes = key.ends_with("_bytes") ? integer_at(value, "") : std::nullopt;
+  if (bytes) return format_bytes(*bytes);
+  if (key == "command" && value.is_array()) return shell_line(decode<Strings>(value));
+  return plain_text(value);
+}
+
+}  // namespace
 
 std::string describe_gpu(const Gpu& gpu) {
   std::string text = gpu.model;
@@ -26,13 +37,8 @@ std::string describe_hardware(const Hardware& hardware, Strings used) {
 }
 
 std::string machine_of(const Run& run) {
-  if (run.hardware) return describe_hardware(*run.hardware, run.telemetry ? run.telemetry->gpus_used : Strings());
-  if (run.kind != "import") return "remote server";
-  for (const char* key : {"source.gpu_info", "source.cpu_info", "source.backend"}) {
-    if (!text_at(run.settings, key).empty() && run.server.engine == "llama-bench")
-      return std::string(text_at(run.settings, key));
-  }
-  return "unknown machine";
+  if (!run.hardware) return was_measured_by_tokdyno(run) ? "remote server" : "unknown machine";
+  return describe_hardware(*run.hardware, run.telemetry ? run.telemetry->gpus_used : Strings());
 }
 
 std::vector<std::pair<std::string, json::object>> conditions_of(const Run& run) {
@@ -62,11 +68,7 @@ std::vector<std::pair<std::string, std::string>> described_fields(const json::ob
   for (const auto& [key, value] : fields) {
     if (value.is_null() || (value.is_structured() && list_at(value, "").empty() && object_at(value, "").empty()))
       continue;
-    const Count bytes = key.ends_with("_bytes") ? integer_at(value, "") : std::nullopt;
-    const bool is_command = key == "command" && value.is_array();
-    described.emplace_back(key, bytes        ? format_bytes(*bytes)
-                                : is_command ? shell_line(decode<Strings>(value))
-                                             : plain_text(value));
+    described.emplace_back(key, describe_field(key, value));
   }
   return described;
 }

@@ -1,14 +1,15 @@
 #include "report/export.hpp"
-#include "base/files.hpp"
-#include "report/summary.hpp"
+
+#include "report/presentation.hpp"
 
 namespace tokdyno {
 
 std::string run_as_markdown(const Run& run) {
-  std::string out = fmt::format("**{}**\n\n{}\n", markdown_text(heading_of(run)),
+  const Presentation shown = present(run);
+  std::string out = fmt::format("**{}**\n\n{}\n", markdown_text(shown.heading),
                                 markdown_text(fmt::format("{}: {}", run.protocol, status_with_tags(run))));
-  for (const Table& table : tables_of(run)) out += "\n" + table.markdown();
-  Strings notes = notes_of(run);
+  for (const Table& table : shown.tables) out += "\n" + table.markdown();
+  Strings notes = shown.notes;
   for (const Check& check : run.checks) {
     if (check.result == Verdict::fail || check.result == Verdict::warn)
       notes.push_back((check.result == Verdict::fail ? "Failed: " : "Warning: ") + check.detail);
@@ -22,7 +23,9 @@ std::string run_as_markdown(const Run& run) {
 void CsvSheet::put(std::string& column, const json::value& value) {
   const std::size_t stem = column.size();
   for (const auto& [key, inner] : object_at(value, "")) {
-    put((column += stem > 0 ? "." : "") += key, inner);
+    if (stem > 0) column += '.';
+    column += key;
+    put(column, inner);
     column.resize(stem);
   }
   if (value.is_structured() || value.is_null()) return;
@@ -53,20 +56,17 @@ void CsvSheet::add(const Run& run) {
                           {"protocol", run.protocol},
                           {"config_hash", run.config_hash.value_or("")},
                           {"machine", run.machine.value_or("")}};
-  for (const json::value& row : run.results) add_line(about, row);
-  if (run.results.empty()) add_line(about, nullptr);
-}
-
-void CsvSheet::add(const Entry& entry) {
-  json::value line = encode(entry);
-  line.get_object()["tags"] = join(entry.tags, "; ");
-  add_line(line, nullptr);
+  const json::value rows = run.results.to_json();
+  for (const json::value& row : rows.get_array()) add_line(about, row);
+  if (rows.get_array().empty()) add_line(about, nullptr);
 }
 
 void CsvSheet::write(const TextSink& sink) const {
   std::string text = join(header_, ",") + "\n";
   for (const auto& [line, columns] : lines_) {
-    (text += line).append(header_.size() - columns, ',') += '\n';
+    text += line;
+    text.append(header_.size() - columns, ',');
+    text += '\n';
     if (std::ssize(text) > kMiB) sink(std::exchange(text, {}));
   }
   sink(text);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <unordered_map>
-#include "analysis/entries.hpp"
+
+#include "record/run.hpp"
 
 namespace tokdyno {
 
@@ -12,12 +13,12 @@ class CsvSheet {
  public:
   // A line for each result row.
   void add(const Run& run);
-  void add(const Entry& entry);
+  // The fields of both objects make one line.
+  void add_line(const json::value& about, const json::value& row = nullptr);
   void write(const TextSink& sink) const;
 
  private:
   void put(std::string& column, const json::value& value);
-  void add_line(const json::value& about, const json::value& row);
 
   std::unordered_map<std::string, std::size_t> places_;
   Strings header_;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "base/text.hpp"
-#include "record/raw.hpp"
+#include "formats/codec.hpp"
 
 namespace tokdyno {
 

@@ -1,7 +1,8 @@
 #include "sim/scripted_server.hpp"
 
-#include <algorithm>
 #include <deque>
+
+#include "net/server.hpp"
 
 namespace tokdyno {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "net/server.hpp"
+#include "net/loop.hpp"
 #include "sim/script.hpp"
 
 namespace tokdyno {

@@ -1,10 +1,9 @@
 // The pages of a model and of a config.
-#include <algorithm>
 
-#include "analysis/derive.hpp"
-#include "report/scores.hpp"
-#include "report/style.hpp"
-#include "report/summary.hpp"
+#include "kinds/chat/kind.hpp"
+#include "kinds/depth/kind.hpp"
+#include "kinds/eval/kind.hpp"
+#include "kinds/eval/view.hpp"
 #include "site/views.hpp"
 
 namespace tokdyno {
@@ -43,7 +42,8 @@ Grid settings_grid(const EntryList& entries) {
 Section history_of(const Entry& entry) {
   std::vector<RunList> builds;
   for (const Run* run : entry.runs) {
-    if (run->kind != "chat" || !counts_for_headlines(*run) || run->protocol != entry.chat.back()->protocol) continue;
+    if (!is_of_kind(*run, kChat) || !counts_for_headlines(*run) || run->protocol != entry.chat.back()->protocol)
+      continue;
     const auto same =
         std::ranges::find(builds, run->engine_build, [](const RunList& runs) { return runs.front()->engine_build; });
     (same != builds.end() ? *same : builds.emplace_back()).push_back(run);
@@ -51,7 +51,7 @@ Section history_of(const Entry& entry) {
   if (builds.size() < 2) return {};
   Chart chart{"Decode by engine build", "tok/s, oldest first. Higher is better. Bars span the runs of a build."};
   for (const RunList& runs : builds) {
-    if (const auto speed = pooled_reading(runs, "default", "decode_tok_s")) {
+    if (const auto speed = pooled_reading(runs, kDefaultPass, &ChatRow::decode_tok_s)) {
       chart.bars.push_back({fmt::format("{}, from {}", runs.front()->engine_build.value_or(entry.engine),
                                         runs.front()->started.substr(0, 10)),
                             run_href(runs.back()->id),
@@ -67,8 +67,9 @@ Section history_of(const Entry& entry) {
 
 Section scores_of(const Entry& entry) {
   Scorecard card = entry.scores.value_or(Scorecard());
-  const auto latest = std::find_if(entry.runs.rbegin(), entry.runs.rend(),
-                                   [](const Run* run) { return run->kind == "eval" && run->status == Status::valid; });
+  const auto latest = std::find_if(entry.runs.rbegin(), entry.runs.rend(), [](const Run* run) {
+    return is_of_kind(*run, kEval) && run->status == Status::valid;
+  });
   if (!entry.scores && latest != entry.runs.rend()) card.add(**latest, false);
   std::vector<EvalRow> rows;
   Grid grid{"Outcomes",
@@ -129,10 +130,10 @@ Page model_page(const LabView& lab, const std::string& model) {
     std::erase_if(entries, [&](const Entry* entry) { return entry->machine != machine.latest->machine; });
     if (entries.empty()) continue;
     const EntryList shown = first_few(entries);
-    std::vector<std::pair<std::string, const Run*>> ladders;
+    NamedLadders ladders;
     for (const Entry* entry : shown) {
       if (entry->ladder != nullptr)
-        ladders.emplace_back(entry->name + (at(entry->ladder->settings, "via") == "server" ? "" : " (llama-bench)"),
+        ladders.emplace_back(entry->name + (family_of(*entry->ladder) == kServedLadder ? "" : " (llama-bench)"),
                              entry->ladder);
     }
     Section& section = page.sections.emplace_back(
@@ -175,9 +176,8 @@ Page entry_page(const LabView& lab, const Entry& entry) {
           run_href(entry.chat.back()->id)};
   }
   Section speed{.heading = "Speed", .charts = {kinds_chart(entry.chat)}};
-  std::vector<std::pair<std::string, const Run*>> ladders;
-  for (const auto& [family, name] :
-       {std::pair{"depth-server", "through the server"}, {"depth-llama-bench", "llama-bench"}}) {
+  NamedLadders ladders;
+  for (const auto& [family, name] : {std::pair{kServedLadder, "through the server"}, {kBenchLadder, "llama-bench"}}) {
     if (const RunList pool = latest_pool(entry.runs, family); !pool.empty()) ladders.emplace_back(name, pool.back());
   }
   std::ranges::move(depth_charts(ladders), std::back_inserter(speed.charts));

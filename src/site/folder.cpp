@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/pattern.hpp"
+#include "base/text.hpp"
 
 namespace tokdyno {
 namespace {

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <set>
 
-#include "base/files.hpp"
 #include "formats/json.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 

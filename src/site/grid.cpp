@@ -1,6 +1,5 @@
-#include <algorithm>
-#include "report/style.hpp"
 #include "site/page.hpp"
+#include "view/cells.hpp"
 
 namespace tokdyno {
 

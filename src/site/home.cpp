@@ -1,6 +1,4 @@
-#include <algorithm>
-
-#include "report/style.hpp"
+#include "kinds/depth/kind.hpp"
 #include "site/views.hpp"
 
 namespace tokdyno {

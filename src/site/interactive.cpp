@@ -1,8 +1,6 @@
 // Explore and Compare, and the data that their scripts read.
-#include <algorithm>
 
-#include "report/scores.hpp"
-#include "report/summary.hpp"
+#include "kinds/eval/view.hpp"
 #include "site/views.hpp"
 
 namespace tokdyno {

@@ -1,8 +1,7 @@
-#include <algorithm>
 #include <set>
 
-#include "analysis/compare.hpp"
-#include "report/scores.hpp"
+#include "kinds/eval/kind.hpp"
+#include "kinds/eval/view.hpp"
 #include "site/views.hpp"
 
 namespace tokdyno {
@@ -16,16 +15,17 @@ Page method_page(const LabView& lab) {
   // Each protocol is described as its latest run had it; a standard run, where there is one.
   std::map<std::string, const Run*> examples;
   std::set<std::string> builds;
-  std::map<std::string, json::value> benchmarks;
+  std::map<std::string, const EvalRow*> benchmarks;
   for (const Run& run : lab.runs) {
     const Run*& example = examples[family_of(run)];
     if (example == nullptr || run.departures.empty() || !example->departures.empty()) example = &run;
-    if (run.kind != "import") builds.insert(run.engine_build.value_or(run.server.engine));
+    if (was_measured_by_tokdyno(run)) builds.insert(run.engine_build.value_or(run.server.engine));
     if (run.launch) data["launched"] = true;
     if (run.telemetry && !run.telemetry->gpus_used.empty()) data["gpu"] = true;
-    for (const json::value& row : run.kind == "eval" ? run.results : json::array()) {
-      json::value& known = benchmarks[score_title(text_at(row, "name"))];
-      if (known.is_null() || list_at(row, "departures").empty()) known = row;
+    if (!is_of_kind(run, kEval)) continue;
+    for (const EvalRow& row : rows_of<EvalRow>(run)) {
+      const EvalRow*& known = benchmarks[score_title(row.name)];
+      if (known == nullptr || row.departures.empty()) known = &row;
     }
   }
   for (const auto& [family, run] : examples) {
@@ -39,10 +39,10 @@ Page method_page(const LabView& lab) {
   json::array rows;
   for (const auto& [title, row] : benchmarks)
     rows.push_back({{"title", title},
-                    {"tasks", at(row, "subset_tasks")},
-                    {"attempts", at(row, "attempts")},
-                    {"seconds", at(row, "task_time_s")},
-                    {"grader", at(row, "grader")}});
+                    {"tasks", row->subset_tasks},
+                    {"attempts", row->attempts},
+                    {"seconds", row->task_time_s},
+                    {"grader", row->grader}});
   json::array machines;
   for (const MachineView& machine : lab.machines) {
     if (machine.latest->hardware)

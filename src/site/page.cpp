@@ -1,10 +1,9 @@
 #include "site/page.hpp"
 
-#include <algorithm>
 #include <kainjow/mustache.hpp>
 
 #include "embedded.hpp"
-#include "report/style.hpp"
+#include "view/cells.hpp"
 
 namespace tokdyno {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/stats.hpp"
-#include "report/table.hpp"
+#include "view/chart.hpp"
+#include "view/table.hpp"
 
 namespace tokdyno {
 
@@ -48,34 +48,6 @@ struct Grid {
   void add_bars(std::size_t column);
 };
 Grid grid_of(const Table& table, std::string caption);
-
-struct Bar {
-  std::string label;
-  std::string href;
-  std::string text;
-  Strings tags;
-  double value = 0;
-  Figure low;
-  Figure high;
-};
-
-struct Series {
-  std::string name;
-  std::vector<Values> points;  // x, y, and perhaps the low and high ends of y
-};
-BOOST_DESCRIBE_STRUCT(Series, (), (name, points))
-
-// Bars where it has any, else lines.
-struct Chart {
-  std::string title;
-  std::string caption;  // the unit, which way is better, and what the error bars are
-  std::vector<Bar> bars;
-  bool ranked = false;         // the first bar is the best
-  std::string form = "steps";  // a few measured points; "trace", many; "spans", a line from x to y for each point
-  std::string x;
-  std::string y;
-  std::vector<Series> series;
-};
 
 struct Card {
   std::string label;

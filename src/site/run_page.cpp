@@ -1,10 +1,3 @@
-#include <algorithm>
-#include <cmath>
-
-#include "analysis/request.hpp"
-#include "report/metrics.hpp"
-#include "report/style.hpp"
-#include "report/summary.hpp"
 #include "site/views.hpp"
 
 namespace tokdyno {
@@ -15,40 +8,8 @@ constexpr std::size_t kRequestsAsCurves = 64;
 constexpr std::size_t kPointsOfACurve = 40;
 constexpr std::size_t kMostSpans = 4000;
 constexpr std::size_t kPointsOfATrace = 240;
-constexpr std::size_t kRowsAsBars = 40;
 
 double to_thousandths(double value) { return std::round(value * 1000) / 1000; }
-
-Chart bars_by_row(const Run& run, const char* path, const char* title, const char* caption, const char* ends = "-") {
-  Chart chart{title, caption};
-  for (const json::value& row : run.results) {
-    const Figure value = number_at(row, path);
-    if (!value || chart.bars.size() == kRowsAsBars) continue;
-    chart.bars.push_back({std::string(text_at(row, "name")), "", format_figure(value),
-                          at(row, "valid") == false ? Strings{"invalid"} : Strings(), *value,
-                          number_at(at(row, ends), "min"), number_at(at(row, ends), "max")});
-  }
-  return chart;
-}
-
-std::vector<Chart> charts_of(const Run& run) {
-  if (run.kind == "chat") return {};  // its tables and its timeline say it all
-  if (run.kind == "tune")
-    return {bars_by_row(run, "value", "The goal, by settings", "Higher is better. These are short trials, and noisy.")};
-  if (run.kind == "depth") return depth_charts({{title_of(run), &run}});
-  if (run.kind == "eval") return score_charts(decode<std::vector<EvalRow>>(run.results));
-  if (run.kind == "latency")
-    return {bars_by_row(run, "ttfc_s.median", "Time to first content",
-                        "Median seconds. Lower is better. Bars span the requests.", "ttfc_s")};
-  if (run.protocol.starts_with("agent/"))
-    return {bars_by_row(run, "wait_ms", "Wait at each turn", "Milliseconds. Lower is better.")};
-  if (run.kind == "load") {
-    return {bars_by_row(run, "total_tok_s", "All streams together", "tok/s at each level. Higher is better."),
-            bars_by_row(run, "ttft_ms.median", "First token", "Median ms. Lower is better. Bars span the requests.",
-                        "ttft_ms")};
-  }
-  return {bars_by_row(run, "tok_s", "Speed", "tok/s. Higher is better.")};
-}
 
 Chart timeline_of(const Requests& requests) {
   const bool as_curves = requests.size() <= kRequestsAsCurves;
@@ -155,15 +116,12 @@ std::vector<Chart> telemetry_of(const Run& run, const Raw& raw) {
 
 Page run_page(const Run& run, const Raw& raw, const Strings& files) {
   const MaybeText entry = entry_id_of(run);
-  const bool imported = run.kind == "import";
+  const Presentation shown = present(run);
   Page page{.path = run_href(run.id),
             .title = fmt::format("{}: {}", title_of(run), run.kind),
-            .lead = heading_of(run),
+            .lead = shown.heading,
             .parent = entry ? Link{title_of(run), entry_href(*entry)} : Link{"Runs", "runs.html"},
-            .verdict = {imported ? "unchecked" : std::string(name_of(run.status)), verdict_facts(run),
-                        imported || run.status == Status::interrupted ? "warn"
-                        : run.status == Status::valid                 ? "pass"
-                                                                      : "fail"},
+            .verdict = {verdict_of(run), shown.facts, std::string(name_of(colour_of_verdict(run)))},
             .tags = run.tags};
   Section checks{.heading = "Checks"};
   Section failures;
@@ -171,8 +129,8 @@ Page run_page(const Run& run, const Raw& raw, const Strings& files) {
     checks.fields.push_back({replace_all(check.name, "_", " "), check.detail, std::string(name_of(check.result))});
     if (check.result == Verdict::fail) failures.fields.push_back(checks.fields.back());
   }
-  Section figures{.heading = "Figures", .paragraphs = notes_of(run)};
-  for (const Table& table : tables_of(run))
+  Section figures{.heading = "Figures", .paragraphs = shown.notes};
+  for (const Table& table : shown.tables)
     figures.grids.push_back(grid_of(table, fmt::format("Figures, table {}", figures.grids.size() + 1)));
   const Requests requests = timed_requests(raw);
   Section downloads{.heading = "Raw data",
@@ -180,7 +138,7 @@ Page run_page(const Run& run, const Raw& raw, const Strings& files) {
   for (const std::string& file : files) downloads.links.push_back({file, run_folder_of(run.id) + file});
   page.sections = {std::move(failures),
                    std::move(figures),
-                   {.charts = charts_of(run)},
+                   {.charts = shown.charts},
                    {.heading = "Requests", .charts = {timeline_of(requests)}},
                    {.heading = "Each request", .grids = {requests_grid(requests)}, .folded = true},
                    {.heading = "Telemetry", .charts = telemetry_of(run, raw)},

@@ -1,11 +1,8 @@
 #include "site/site.hpp"
 
-#include <algorithm>
-
-#include "analysis/public_run.hpp"
-#include "base/console.hpp"
-#include "base/parallel.hpp"
-#include "base/system.hpp"
+#include "lab/public_run.hpp"
+#include "os/parallel.hpp"
+#include "os/system.hpp"
 #include "report/export.hpp"
 #include "site/folder.hpp"
 #include "site/views.hpp"
@@ -19,11 +16,14 @@ void try_each(const Strings& ids, const std::function<void(std::size_t)>& use, S
   for_each_in_parallel(ids.size(), [&](std::size_t i) {
     try {
       use(i);
+      return;
+    } catch (const UnreadableRun& error) {
+      say(fmt::format("Skipped: {}", error.what()));
     } catch (const BadInput& error) {
-      say(fmt::format("Skipped: {}{}", contains(error.what(), ids[i]) ? "" : "run " + ids[i] + ": ", error.what()));
-      const std::lock_guard lock(mutex);
-      skipped.push_back(ids[i]);
+      say(fmt::format("Skipped: run {}: {}", ids[i], error.what()));
     }
+    const std::lock_guard lock(mutex);
+    skipped.push_back(ids[i]);
   });
   std::ranges::sort(skipped);
 }
@@ -65,10 +65,24 @@ Frame frame_of(const LabView& view, const std::string& title, std::vector<Page>&
   return frame;
 }
 
+CsvSheet runs_sheet(const LabView& view) {
+  CsvSheet sheet;
+  for (const Run& run : view.runs) sheet.add(run);
+  return sheet;
+}
+
+CsvSheet configs_sheet(const LabView& view) {
+  CsvSheet sheet;
+  for (const Entry& entry : view.entries) {
+    json::value line = encode(entry);
+    line.get_object()["tags"] = join(entry.tags, "; ");
+    sheet.add_line(line);
+  }
+  return sheet;
+}
+
 void write_overviews(const LabView& view, const Frame& frame, const std::vector<Page>& pages, SiteFolder& folder) {
-  const auto write_csv = [&](const char* name, const auto& items) {
-    CsvSheet sheet;
-    for (const auto& item : items) sheet.add(item);
+  const auto write_csv = [&](const char* name, const CsvSheet& sheet) {
     folder.write_in_parts(name, [&](const TextSink& sink) { sheet.write(sink); });
   };
   const auto list_runs = [&](const TextSink& sink) {
@@ -77,9 +91,10 @@ void write_overviews(const LabView& view, const Frame& frame, const std::vector<
     list.finish();
   };
   std::vector<std::function<void()>> jobs{
-      [&] { write_csv("data/runs.csv", view.runs); }, [&] { folder.write_in_parts("data/runs.json", list_runs); },
+      [&] { write_csv("data/runs.csv", runs_sheet(view)); },
+      [&] { folder.write_in_parts("data/runs.json", list_runs); },
       [&] { folder.write("data/configs.json", dump(encode(view.entries)) + "\n"); },
-      [&] { write_csv("data/configs.csv", view.entries); },
+      [&] { write_csv("data/configs.csv", configs_sheet(view)); },
       // A script and not JSON, since a page that is opened from a folder may not fetch.
       [&] { folder.write("data/lab.js", fmt::format("window.lab = {};\n", dump(interactive_data(view)))); }};
   const auto publish = [&](const Page& page) { folder.write(page.path, render_page(frame, page)); };
@@ -101,9 +116,7 @@ SiteSummary build_site(const Lab& lab, const Path& out, std::string title) {
   SiteSummary summary{.index = fs::absolute(out / "index.html").lexically_normal(),
                       .withheld = std::ssize(lab.ids()) - std::ssize(ids)};
   std::vector<Run> runs(ids.size());
-  try_each(
-      ids, [&](std::size_t i) { Scorecard().add(runs[i] = make_public(lab, lab.read(ids[i])).run, true); },
-      summary.skipped);
+  try_each(ids, [&](std::size_t i) { runs[i] = make_public(lab, lab.read(ids[i])).run; }, summary.skipped);
 
   // Damaged raw data shows only as its page is made. That is rare, and then all begins again without the run.
   std::optional<SiteFolder> folder;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/lab.hpp"
+#include "lab/lab.hpp"
 
 namespace tokdyno {
 

@@ -1,8 +1,7 @@
 // The pages that are long tables: rankings, speed and runs.
-#include <algorithm>
 
-#include "analysis/derive.hpp"
-#include "report/scores.hpp"
+#include "kinds/eval/kind.hpp"
+#include "kinds/eval/view.hpp"
 #include "site/views.hpp"
 
 namespace tokdyno {
@@ -91,7 +90,7 @@ std::optional<Page> speed_page(const LabView& lab) {
     return std::nullopt;
   RunList uncounted;
   for (const Run& run : lab.runs) {
-    if (!counts_for_headlines(run) && run.kind != "eval") uncounted.push_back(&run);
+    if (!counts_for_headlines(run) && !is_of_kind(run, kEval)) uncounted.push_back(&run);
   }
   uncounted.erase(uncounted.begin(),
                   uncounted.end() - static_cast<std::ptrdiff_t>(std::min(uncounted.size(), kUncountedShown)));

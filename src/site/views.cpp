@@ -1,14 +1,9 @@
 #include "site/views.hpp"
 
-#include <algorithm>
 #include <ranges>
 
-#include "analysis/compare.hpp"
 #include "base/pattern.hpp"
-#include "report/metrics.hpp"
-#include "report/scores.hpp"
-#include "report/style.hpp"
-#include "report/summary.hpp"
+#include "kinds/eval/view.hpp"
 
 namespace tokdyno {
 
@@ -92,7 +87,7 @@ Grid runs_grid(const RunList& runs, std::string caption) {
         {{replace_all(run->started.substr(0, 19), "T", " "), run_href(run->id)},
          {family_of(*run)},
          {title_of(*run), entry ? entry_href(*entry) : "", run->engine_build.value_or(run->server.engine)},
-         {.text = run->kind == "import" ? "unchecked" : std::string(name_of(run->status)), .tags = run->tags},
+         {.text = verdict_of(*run), .tags = run->tags},
          {headline_of(*run)}});
     if (run->started.empty()) grid.rows.back().front().text = run->id;
   }
@@ -120,61 +115,23 @@ std::vector<Field> machine_fields(const Hardware& hardware) {
   return fields;
 }
 
-std::vector<Chart> depth_charts(const std::vector<std::pair<std::string, const Run*>>& ladders) {
-  std::vector<Chart> charts;
-  for (const auto& [test, title] :
-       {std::pair{"tg", "Generation by context depth"}, {"pp", "Prompt reading by context depth"}}) {
-    Chart& chart = charts.emplace_back(Chart{.title = title,
-                                             .caption = "Higher is better. Bars are one standard deviation.",
-                                             .x = "Tokens already in the context",
-                                             .y = "tok/s"});
-    for (const auto& [name, run] : ladders) {
-      Series& series = chart.series.emplace_back(Series{name});
-      for (const json::value& row : run->results) {
-        const Figure speed = number_at(row, "tok_s");
-        const double sd = number_at(row, "tok_s_sd").value_or(0);
-        if (speed && text_at(row, "name").starts_with(test))
-          series.points.push_back({number_at(row, "depth").value_or(0), *speed, *speed - sd, *speed + sd});
-      }
-    }
-  }
-  return charts;
-}
-
 Chart kinds_chart(const RunList& chat) {
   Chart chart{"Decode by kind of prompt", "tok/s with default sampling. Higher is better."};
-  const json::value rows = chat.empty() ? json::array() : chat.back()->results;
-  for (std::size_t i = 0; i < list_at(rows, "0.by_kind").size(); ++i) {
-    if (const auto speed = pooled_reading(chat, "default", fmt::format("by_kind.{}.decode_tok_s", i)))
-      chart.bars.push_back({std::string(text_at(rows, fmt::format("0.by_kind.{}.name", i))),
-                            "",
-                            format_figure(speed->value),
-                            {},
-                            speed->value,
-                            speed->low,
-                            speed->high});
+  const ChatRow* latest = chat.empty() ? nullptr : find_pass(*chat.back(), kDefaultPass);
+  if (latest == nullptr) return chart;
+  for (std::size_t i = 0; i < latest->by_kind.size(); ++i) {
+    const auto speed = pooled_reading(chat, kDefaultPass, [i](const ChatRow& pass) {
+      return i < pass.by_kind.size() ? pass.by_kind[i].decode_tok_s : std::nullopt;
+    });
+    if (!speed) continue;
+    chart.bars.push_back({.label = latest->by_kind[i].name,
+                          .text = format_figure(speed->value),
+                          .value = speed->value,
+                          .low = speed->low,
+                          .high = speed->high});
   }
   if (chat.size() > 1) chart.caption += " Bars span the pooled runs.";
   return chart;
-}
-
-std::vector<Chart> score_charts(const std::vector<EvalRow>& rows) {
-  Chart scores{"Score by benchmark", "Percent solved. Higher is better. Bars are one standard error."};
-  Chart by_time{.title = "Score against time budget",
-                .caption = "What the same answers would have scored with less time.",
-                .x = "Seconds a task",
-                .y = "Percent solved"};
-  for (const EvalRow& row : rows) {
-    if (const auto score = score_of(row.task_scores)) {
-      scores.bars.push_back({score_title(row.name), "", format_score(score), row.mode ? Strings{*row.mode} : Strings(),
-                             score->score, std::max(0.0, score->score - score->se),
-                             std::min(100.0, score->score + score->se)});
-    }
-    if (row.by_time.empty()) continue;
-    Series& series = by_time.series.emplace_back(Series{score_title(row.name)});
-    for (const ScoreAtTime& point : row.by_time) series.points.push_back({point.seconds, point.score});
-  }
-  return {scores, by_time};
 }
 
 }  // namespace tokdyno

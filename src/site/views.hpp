@@ -1,6 +1,8 @@
 #pragma once
 
-#include "analysis/entries.hpp"
+#include "across/entries.hpp"
+#include "report/conditions.hpp"
+#include "report/presentation.hpp"
 #include "site/page.hpp"
 
 namespace tokdyno {
@@ -42,10 +44,7 @@ Grid speed_grid(const EntryList& entries, std::string caption);
 Grid runs_grid(const RunList& runs, std::string caption);
 std::vector<Field> fields_of(const json::object& fields);
 std::vector<Field> machine_fields(const Hardware& hardware);
-// Generation and prompt speed, with a line for each name's ladder.
-std::vector<Chart> depth_charts(const std::vector<std::pair<std::string, const Run*>>& ladders);
 Chart kinds_chart(const RunList& chat);
-std::vector<Chart> score_charts(const std::vector<EvalRow>& rows);
 
 // The pages. Those that would have nothing to show are null.
 Page home_page(const LabView& lab, const std::string& title);

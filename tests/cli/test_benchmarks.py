@@ -36,6 +36,23 @@ def test_225_of_the_240_real_aime_answers_pass(bench, serve):
     assert [row["score"] / 100, row["se"] / 100] == pytest.approx(VECTORS["aime_real_first4_published"], abs=1e-9)
 
 
+def test_aime_is_graded_by_the_last_boxed_integer(bench, serve):
+    replies = {
+        r"So it is \boxed{70}.": True,
+        r"\boxed{\textbf{070}}": True,
+        r"First \boxed{71}, but on checking, \boxed{x = 70}.": True,
+        r"\boxed{70}, or rather \boxed{71}.": False,
+        r"\boxed{\frac{70}{3}}": False,
+        "The answer is 70.": False,
+    }
+    rows = [{"problem_idx": place, "problem": f"Problem <{place}>.", "answer": 70} for place in range(len(replies))]
+    model = serve(lambda body: next(text for place, text in enumerate(replies) if f"<{place}>" in prompt_of(body)))
+    data = write_lines(bench, "aime.jsonl", rows)
+    run = evaluate(bench, model, "--benchmark", "aime", "--data", data, "--attempts", 1)
+    verdicts = {int(task["id"]): task["passed"] for task in tasks_of(bench, run)}
+    assert verdicts == dict(enumerate(replies.values()))
+
+
 def gpqa_file(bench, count=40, **dialect):
     text = io.StringIO()
     sheet = csv.writer(text, **dialect)

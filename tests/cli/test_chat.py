@@ -35,13 +35,18 @@ def test_the_standard_protocol(bench, sim):
 @pytest.mark.parametrize("script", [{}, {"tokens_per_chunk": 4, "first_chunk_tokens": 1}, {"tokens_per_chunk": 8}])
 def test_figures_match_the_servers_own_log(bench, sim, script):
     server = sim(ttft_ms=30, gap_ms=4, **script)
-    greedy = bench.chat(server.url)["results"][1]
-    truth = [entry for entry in server.log() if entry["tokens"]][-3:]
     first = script.get("first_chunk_tokens", script.get("tokens_per_chunk", 1))
-    # Loose enough for a busy machine, tight enough for any slip in the arithmetic.
-    assert greedy["ttft_ms"]["median"] == pytest.approx(statistics.median(t["ttft_ns"] for t in truth) / 1e6, rel=0.25)
-    tpot = statistics.median(t["decode_ns"] / (40 - first) for t in truth) / 1e6
-    assert greedy["tpot_ms"]["median"] == pytest.approx(tpot, rel=0.05)
+
+    def errors():
+        greedy = bench.chat(server.url)["results"][1]
+        truth = [entry for entry in server.log() if entry["tokens"]][-3:]
+        ttft = statistics.median(entry["ttft_ns"] for entry in truth) / 1e6
+        tpot = statistics.median(entry["decode_ns"] / (40 - first) for entry in truth) / 1e6
+        return abs(greedy["ttft_ms"]["median"] / ttft - 1), abs(greedy["tpot_ms"]["median"] / tpot - 1)
+
+    # One chunk too late is 13% of the first wait, and one token too many is 2.6% of the time per token. Such a slip
+    # spoils every try, and a busy machine only some.
+    assert any(ttft < 0.03 and tpot < 0.005 for ttft, tpot in (errors() for _ in range(5)))
 
 
 def test_departures_get_a_protocol_of_their_own(bench, sim):

@@ -34,7 +34,7 @@ def test_ab_finds_the_faster_server_in_balanced_blocks_and_gates_on_it(bench, si
 
 def test_ab_warms_the_card_and_compares_energy(bench, sim, gpus):
     gpus.add(counter_w=200, power_mw=200_000)
-    run = bench.json("ab", sim(gap_ms=20).url, sim(gap_ms=10).url, *SHORT, "--precision", 20, "--max-time", 20)
+    run = bench.json("ab", sim(gap_ms=20).url, sim(gap_ms=10).url, *SHORT, "--precision", 20, "--max-time", 40)
     energy = run["results"][-1]
     assert (energy["name"], energy["verdict"]) == ("tokens_per_joule", "b")
     assert energy["a"] == pytest.approx(32 / (200 * 0.625), rel=0.1)

@@ -23,7 +23,7 @@ SHORTER = {
     "depth": f"{LADDER} --max-tokens 32",
     "run": f"--only chat --quick {LADDER}",
     "eval": f"--max-tokens 8 --attempts 1 {LADDER}",
-    "tune": "--no-confirm --force --max-time 1 --prompt-tokens 64",
+    "tune": "--no-confirm --force --max-time 4 --max-tokens 32 --prompt-tokens 64",
     "ab": "--precision 100 --max-tokens 32",
     "quality": "--chunks 1",
     "latency": "--runs 1 --max-tokens 32",

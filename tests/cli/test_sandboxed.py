@@ -49,6 +49,37 @@ def test_the_ten_published_livecodebench_verdicts(bench, serve, lcb_code):
     assert ("not the pinned grader" in row["departures"]) == (row["grader"] != "LiveCodeBench 28fef95ea")
 
 
+def test_livecodebench_runs_hidden_tests_of_both_forms(bench, serve, lcb_code):
+    def doubling(name, form, starter="", metadata="{}"):
+        def cases(*numbers):
+            return json.dumps([{"input": str(n), "output": str(2 * n), "testtype": form} for n in numbers])
+
+        tests = {"public_test_cases": cases(2), "private_test_cases": cases(3, -5)}
+        return problem(name) | tests | {"starter_code": starter, "metadata": metadata}
+
+    method = "class Solution:\n    def double(self, n):\n        "
+    programs = {
+        "reads": ("print(2 * int(input()))", True),
+        "squares": ("print(int(input()) ** 2)", False),  # it passes the public test
+        "crashes": ("print(4)\nraise ValueError", False),
+        "returns": (method + "return n + n", True),
+        "returns-its-size": (method + "return 2 * abs(n)", False),
+    }
+    rows = [
+        doubling(name, "functional", method, '{"func_name": "double"}') if "class" in code else doubling(name, "stdin")
+        for name, (code, _) in programs.items()
+    ]
+    model = serve(
+        lambda body: next(
+            f"```python\n{code}\n```" for name, (code, _) in programs.items() if f"<{name}>" in prompt_of(body)
+        )
+    )
+    data = write_lines(bench, "lcb.jsonl", rows)
+    run = evaluate(bench, model, "--benchmark", "livecodebench", "--data", data, "--lcb-code", lcb_code)
+    verdicts = {task["id"]: task["passed"] for task in tasks_of(bench, run)}
+    assert verdicts == {name: passes for name, (_, passes) in programs.items()}
+
+
 def test_livecodebench_takes_the_newest_by_date_then_id(bench, serve, lcb_code):
     rows = [problem(f"p{n:03}", f"2025-03-{1 + n % 28:02}T00:00:00") for n in range(120)]
     args = ("--data", write_lines(bench, "lcb.jsonl", rows), "--lcb-code", lcb_code, "--task-time", 0.001)

@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "host/nvml_api.hpp"
+#include "host/sensors/nvml_api.hpp"
 
 namespace {
 

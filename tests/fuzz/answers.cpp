@@ -1,4 +1,4 @@
-#include "analysis/answers.hpp"
+#include "kinds/eval/grading/answers.hpp"
 
 #include "support.hpp"
 

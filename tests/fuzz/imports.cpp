@@ -1,5 +1,5 @@
-#include "analysis/derive.hpp"
 #include "formats/imported.hpp"
+#include "kinds/run_kind.hpp"
 #include "support.hpp"
 
 using namespace tokdyno;

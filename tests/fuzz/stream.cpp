@@ -1,6 +1,6 @@
 #include "engine/stream.hpp"
 
-#include "analysis/derive.hpp"
+#include "kinds/run_kind.hpp"
 #include "support.hpp"
 
 using namespace tokdyno;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 
 // Defines the entry point that libFuzzer calls with each input.
 #define FUZZ(input)                                                            \

@@ -1,4 +1,4 @@
-#include "analysis/ab.hpp"
+#include "kinds/ab/results.hpp"
 
 #include <gtest/gtest.h>
 
@@ -34,7 +34,7 @@ class DriftingCard {
       blocks.push_back(log_ratio);
       ratio = ratio_of_blocks(blocks);
     }
-    return ratio->verdict(true);
+    return std::string(ratio->verdict(true));
   }
 
   // Five runs of A, five of B, and a t test.

@@ -1,4 +1,4 @@
-#include "analysis/company.hpp"
+#include "checks/sole_client.hpp"
 #include "support.hpp"
 
 namespace tokdyno {

@@ -1,3 +1,4 @@
+#include "base/hash.hpp"
 #include "engine/launch.hpp"
 #include "record/config_hash.hpp"
 #include "support.hpp"

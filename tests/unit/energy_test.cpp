@@ -1,4 +1,4 @@
-#include "analysis/energy.hpp"
+#include "figures/energy.hpp"
 #include "record/raw_files.hpp"
 #include "support.hpp"
 

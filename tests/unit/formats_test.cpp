@@ -1,8 +1,8 @@
 #include "formats/gguf.hpp"
 #include "measure/prompts.hpp"
 #include "net/url.hpp"
-#include "report/table.hpp"
 #include "support.hpp"
+#include "view/table.hpp"
 
 namespace tokdyno {
 

@@ -1,6 +1,6 @@
-#include "analysis/answers.hpp"
-#include "analysis/scoreboard.hpp"
-#include "analysis/written_numbers.hpp"
+#include "across/scoreboard.hpp"
+#include "kinds/eval/grading/answers.hpp"
+#include "kinds/eval/grading/written_numbers.hpp"
 #include "support.hpp"
 
 namespace tokdyno {

@@ -1,7 +1,8 @@
 #include <random>
+#include "os/process.hpp"
 
-#include "analysis/stream_row.hpp"
-#include "analysis/text_traits.hpp"
+#include "figures/stream_row.hpp"
+#include "figures/text_traits.hpp"
 #include "support.hpp"
 
 namespace tokdyno {

@@ -2,11 +2,12 @@
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
+#include "os/user.hpp"
 
-#include "analysis/derive.hpp"
-#include "base/files.hpp"
 #include "base/hash.hpp"
 #include "engine/stream.hpp"
+#include "kinds/run_kind.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 
@@ -74,7 +75,7 @@ inline Check check_named(const Run& run, std::string_view name) {
 }
 
 // `path` starts at the first row.
-inline Figure figure_in(const Run& run, std::string_view path) { return number_at(run.results.at(0), path); }
+inline Figure figure_in(const Run& run, std::string_view path) { return number_at(run.results.to_json().at(0), path); }
 
 template <class Action>
 std::string refusal_of(Action action) {

@@ -1,4 +1,4 @@
-#include "analysis/tune.hpp"
+#include "kinds/tune/results.hpp"
 #include "support.hpp"
 
 namespace tokdyno {

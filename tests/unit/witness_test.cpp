@@ -1,5 +1,5 @@
-#include "analysis/disturbance.hpp"
-#include "analysis/server_timing.hpp"
+#include "checks/disturbance.hpp"
+#include "checks/server_timing.hpp"
 #include "support.hpp"
 
 namespace tokdyno {
@@ -42,6 +42,18 @@ TEST(Disturbance, OnlyWhatOutsidersCostTheEngineCounts) {
   EXPECT_TRUE(is_disturbed(watched(36, 0, 0, 4)));
   EXPECT_NEAR(lost_time(watched(36, 0, 0, 4)).to_the_host, 0.1, 0.002);
   EXPECT_FALSE(is_disturbed(std::nullopt));
+}
+
+// The waits are those of a real Ollama with two threads, and of llama.cpp with three, on two cores.
+TEST(Disturbance, AnEnginesHelperThreadsAreNotTooManyThreads) {
+  const auto on_two_cores = [](double worked, double waited) {
+    Request request = good_request();
+    request.machine = watched(worked, waited, 0);
+    request.machine->cores = 2;
+    return verdict_on("threads", {request});
+  };
+  EXPECT_NE(on_two_cores(19, 6.8), Verdict::warn);
+  EXPECT_EQ(on_two_cores(19.8, 10.7), Verdict::warn);
 }
 
 TEST(Disturbance, PagingIsTheConfigsOwnUnlessOthersHoldTheMemory) {
@@ -119,6 +131,26 @@ TEST(ServerTiming, WithoutItShortAnswersShowAProxyThatReplays) {
     const Request replayed = Feed().tokens(740, replay_gap_ms, 64).finish(1100, 64, "length");
     EXPECT_EQ(verdict_on("server_timing", {probed(140), replayed}), Verdict::fail) << replay_gap_ms;
   }
+}
+
+// The times are those of a real llama.cpp on a CPU, behind a proxy that reads each answer whole.
+TEST(ServerTiming, ARepeatedPromptShowsAReplayThatASlowProbeWouldHide) {
+  const auto with_prompt = [](Request request, std::int64_t tokens, const char* label = "") {
+    request.server.prompt_tokens = tokens;
+    request.label = label;
+    return request;
+  };
+  const Request fresh = with_prompt(probed(582), 217, "new");
+  const Request repeated = with_prompt(probed(104), 217, "repeat");
+  const Request replayed = with_prompt(Feed().tokens(1050, 0.28, 40).finish(1062, 40, "length"), 91);
+  EXPECT_EQ(verdict_on("server_timing", {fresh, repeated, replayed}), Verdict::fail);
+  const Request direct = with_prompt(Feed().tokens(280, 19, 40).finish(1030, 40, "length"), 91);
+  EXPECT_EQ(verdict_on("server_timing", {fresh, repeated, direct}), Verdict::pass);
+
+  // With its experts in RAM, an engine takes as long over a short prompt as over a longer one.
+  const Request slow_to_read = with_prompt(Feed().tokens(5000, 50, 40).finish(7000, 40, "length"), 50);
+  EXPECT_EQ(verdict_on("server_timing", {with_prompt(probed(5000), 217, "new"), repeated, slow_to_read}),
+            Verdict::pass);
 }
 
 TEST(ServerTiming, TokensHeldBackAtTheStartTakeNoneOfTheLaterTime) {

@@ -1,8 +1,8 @@
 // Faults that other benchmark tools have shipped, each with its right value.
 
-#include "analysis/depth.hpp"
-#include "analysis/request.hpp"
-#include "analysis/text_traits.hpp"
+#include "figures/request.hpp"
+#include "figures/text_traits.hpp"
+#include "kinds/depth/results.hpp"
 #include "support.hpp"
 
 namespace tokdyno {

@@ -1,0 +1,68 @@
+#include "across/comparison_view.hpp"
+
+#include "across/scoreboard_view.hpp"
+#include "view/cells.hpp"
+#include "view/style.hpp"
+
+namespace tokdyno {
+namespace {
+
+std::string letter_of(std::size_t side) {
+  return side < 26 ? std::string(1, static_cast<char>('A' + side)) : std::to_string(side + 1);
+}
+
+std::string ratio_cell(const std::optional<Ratio>& ratio) {
+  return ratio ? format_ratio(ratio->estimate, ratio->low, ratio->high) : std::string(kUnknownCell);
+}
+
+std::string render_differences(const Comparison& comparison) {
+  if (comparison.differences.empty()) return "No setting differs.\n";
+  Table table{.header = {"What differs"}, .text_columns = 1 + comparison.sides.size()};
+  for (std::size_t side = 0; side < comparison.sides.size(); ++side) table.header.push_back(letter_of(side));
+  for (const auto& [setting, values] : comparison.differences) {
+    Strings& row = table.rows.emplace_back(Strings{setting});
+    for (const json::value& value : values)
+      row.push_back(value.is_null() ? std::string(kUnknownCell) : excerpt(plain_text(value), 48));
+  }
+  return table.plain();
+}
+
+}  // namespace
+
+std::string render_comparison(const Comparison& comparison) {
+  std::string out;
+  for (std::size_t side = 0; side < comparison.sides.size(); ++side) {
+    const SideInfo& info = comparison.sides[side];
+    Strings counts;
+    for (const auto& [protocol, count] : info.runs_by_protocol) counts.push_back(counted(count, protocol + " run"));
+    out += fmt::format(
+        "{}  {}\n", styled(letter_of(side), Style::bold),
+        printable(fmt::format("{} ({})", info.title, info.runs.size() == 1 ? info.runs[0] : join(counts, ", "))));
+  }
+  out += "\n" + render_differences(comparison);
+
+  std::vector<Table> tables;
+  std::string_view row_name;
+  for (const ComparisonLine& line : comparison.lines) {
+    if (tables.empty() || tables.back().header[0] != line.protocol) {
+      Strings& header = tables.emplace_back(Table{.header = {line.protocol, ""}, .text_columns = 2}).header;
+      for (std::size_t side = 0; side < line.values.size(); ++side) header.push_back(letter_of(side));
+      for (std::size_t side = 1; side < line.values.size(); ++side) header.push_back(letter_of(side) + " ÷ A");
+      row_name = {};
+    }
+    // Only the first line of a row names it.
+    Strings& cells = tables.back().rows.emplace_back(Strings{line.row == row_name ? "" : line.row, line.label});
+    row_name = line.row;
+    for (const Figure& value : line.values) cells.push_back(format_figure(value));
+    for (std::size_t side = 1; side < line.ratios.size(); ++side) cells.push_back(ratio_cell(line.ratios[side]));
+  }
+  Strings letters;
+  while (letters.size() < comparison.sides.size()) letters.push_back(letter_of(letters.size()));
+  if (!comparison.scores.empty()) tables.push_back(score_lines_table(comparison.scores, letters));
+  for (const Table& table : tables) out += "\n" + table.plain();
+  if (!comparison.notes.empty()) out += "\n";
+  for (const std::string& note : comparison.notes) out += paragraph("Note: ", 6, note);
+  return out;
+}
+
+}  // namespace tokdyno

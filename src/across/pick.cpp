@@ -1,0 +1,212 @@
+#include "across/pick.hpp"
+
+#include <ranges>
+#include <set>
+
+#include "kinds/ab/kind.hpp"
+#include "kinds/ab/results.hpp"
+#include "kinds/quality/kind.hpp"
+#include "kinds/quality/results.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Separate runs of one config differ by about this much.
+constexpr double kRunToRunNoise = 0.04;
+
+// A figure that was not measured meets no limit.
+std::string broken_limit(const Entry& entry, const Wants& wants) {
+  // That no GPU was found proves nothing, since some cannot be read.
+  const Run& run = entry.described_by();
+  const bool uses_no_gpu = run.server.model_gpu_bytes == 0 ||
+                           (run.launch && (run.launch->cpu_only_build || run.launch->kept_on_cpu == "every layer"));
+  for (const auto& [key, limit] : {std::pair{"vram_gib", wants.vram_gib},
+                                   {"context", wants.context},
+                                   {"decode_tok_s", wants.least_tok_s},
+                                   {"power_w", wants.most_power_w}}) {
+    const Measure& measure = measure_named(key);
+    const Figure value = entry.figure(key);
+    if (!limit || (measure.key == "vram_gib" && uses_no_gpu)) continue;
+    if (!value) return fmt::format("{} was not measured", measure.label);
+    if (measure.higher_is_better ? value < limit : value > limit)
+      return fmt::format("{} is {:.5g} {}, against a limit of {:g}", measure.label, *value, measure.unit, *limit);
+  }
+  return "";
+}
+
+std::string_view model_key(const Entry& entry) { return served_model_hash(entry.described_by()); }
+
+// Null where the configs' names do not tell them apart, as after a file was edited.
+MaybeText command_on(const std::string& command, const EntryList& entries) {
+  Strings names;
+  for (const Entry* entry : entries) names.push_back(title_of(*entry->runs.back()));
+  const std::string line = fmt::format("tokdyno {} {}", command, shell_line(names));
+  if (command == "ab" && model_key(*entries[0]) != model_key(*entries[1])) {
+    return line + " " +
+           shell_line(Strings{"--model", entries[0]->described_by().server.model, "--model-b",
+                              entries[1]->described_by().server.model});
+  }
+  return std::set(names.begin(), names.end()).size() == names.size() ? MaybeText(line) : std::nullopt;
+}
+
+// Whether one side of an A/B run is this entry.
+bool is_side(const Run& side, const Entry& entry) {
+  return entry.config_hash && side.config_hash == entry.config_hash && served_model_hash(side) == model_key(entry) &&
+         same_build(side, entry.described_by());
+}
+
+// The winner of the latest `ab` run on these two entries that had a winner. Null where there is no such run.
+const Entry* settled_by_ab(const std::vector<Run>& runs, const Entry& x, const Entry& y, std::string_view metric) {
+  for (const Run& run : runs | std::views::reverse) {
+    if (!is_of_kind(run, kAb) || !counts_for_headlines(run) || run.machine != x.machine) continue;
+    const AbRow* row = find_metric(run, metric);
+    const std::vector<Run> sides = decode<AbSettings>(run.settings).sides;
+    if (row == nullptr || row->verdict == kTooClose || sides.size() != 2) continue;
+    const bool a_won = row->verdict == kSideA;
+    const Run& winner = sides[a_won ? 0 : 1];
+    const Run& loser = sides[a_won ? 1 : 0];
+    if (is_side(winner, x) && is_side(loser, y)) return &x;
+    if (is_side(winner, y) && is_side(loser, x)) return &y;
+  }
+  return nullptr;
+}
+
+// What decides a model's output: its files, its KV cache, and arguments such as a LoRA or RoPE scaling.
+std::string weights_of(const std::optional<Launch>& launch) {
+  if (!launch) return "";
+  Strings parts{std::string(text_at(launch->settings, "kv_type_k")),
+                std::string(text_at(launch->settings, "kv_type_v"))};
+  for (const auto& [name, hash] : launch->files) parts.push_back(hash);
+  append(parts, launch->args);
+  return join(parts, " ");
+}
+
+// Each candidate's KL divergence from one baseline on one text. It is empty unless all of them have one.
+std::vector<Score> divergences(const std::vector<Run>& runs, const EntryList& candidates) {
+  // By the baseline and the text, and then by the weights.
+  std::map<std::string, std::map<std::string, Score>> by_baseline;
+  for (const Run& run : runs) {
+    if (!is_of_kind(run, kQuality) || run.status != Status::valid) continue;
+    const auto settings = decode<QualitySettings>(run.settings);
+    const std::string baseline = weights_of(settings.baseline);
+    for (const QualityRow& row : rows_of<QualityRow>(run)) {
+      if (!row.kl_divergence) continue;
+      auto& known = by_baseline[fmt::format("{}{}{}", baseline, settings.text_sha256, settings.chunks)];
+      known[weights_of(run.launch)] = {*row.kl_divergence, row.kl_divergence_se.value_or(0)};
+      known[baseline] = {};
+    }
+  }
+  for (const auto& [key, known] : by_baseline) {
+    std::vector<Score> found;
+    for (const Entry* entry : candidates) {
+      if (const auto own = known.find(weights_of(entry->described_by().launch)); own != known.end())
+        found.push_back(own->second);
+    }
+    if (found.size() == candidates.size()) return found;
+  }
+  return {};
+}
+
+void pick_by_score(Pick& result, EntryList ranked, const std::vector<Run>& runs, std::string_view key) {
+  const auto total = [&](const Entry* entry) -> Score { return *entry->scores->total(key); };
+  const Entry* leader = ranked.front();
+  result.entry = leader;
+  result.why = fmt::format("the best {}, {:.1f} ± {:.1f}", lower(measure_named(key).label), total(leader).score,
+                           total(leader).se);
+  std::erase_if(ranked, [&](const Entry* entry) { return !tied(total(leader), total(entry)); });
+  EntryList same_model = ranked;
+  std::erase_if(same_model, [&](const Entry* entry) { return entry->model != leader->model; });
+  const std::vector<Score> drift = same_model.size() > 1 ? divergences(runs, same_model) : std::vector<Score>();
+  if (!drift.empty()) {
+    const auto least = static_cast<std::size_t>(std::ranges::min_element(drift, {}, &Score::score) - drift.begin());
+    result.entry = same_model[least];
+    for (std::size_t i = 0; i < same_model.size(); ++i) {
+      if (!tied(drift[least], drift[i])) std::erase(ranked, same_model[i]);
+    }
+    result.why = fmt::format(
+        "a {} of {:.1f} ± {:.1f}, tied for the best, and of those of its model the least KL divergence, {:.4g}",
+        lower(measure_named(key).label), total(result.entry).score, total(result.entry).se, drift[least].score);
+  }
+  std::erase(ranked, result.entry);
+  for (const Entry* entry : ranked) result.tied_with.push_back(entry->name);
+  if (ranked.empty()) return;
+  if (same_model.size() > 1 && drift.empty()) {
+    result.settle_by = command_on("quality", same_model);
+  } else if (key == "quick_score") {
+    result.settle_by = command_on("run --only deep-eval", {result.entry, ranked.front()});
+  } else {
+    // With equal scores and nothing more to score, the faster one is the better one to run.
+    result.settle_by = command_on("ab", {result.entry, ranked.front()});
+  }
+}
+
+void pick_by_figure(Pick& result, const EntryList& ranked, const std::vector<Run>& runs, std::string_view key) {
+  const Entry* best = ranked.front();
+  EntryList close = ranked;
+  std::erase_if(close,
+                [&](const Entry* entry) { return *entry->figure(key) < *best->figure(key) * (1 - kRunToRunNoise); });
+  // The fastest that has lost to no other. Verdicts that go round in a circle settle nothing.
+  const auto has_lost = [&](const Entry* entry) {
+    return std::ranges::any_of(
+        close, [&](const Entry* other) { return other != entry && settled_by_ab(runs, *entry, *other, key) == other; });
+  };
+  EntryList unbeaten = close;
+  std::erase_if(unbeaten, has_lost);
+  const bool parted = !unbeaten.empty() && unbeaten.size() < close.size();
+  if (parted) close = unbeaten;
+  best = close.front();
+  close.erase(close.begin());
+  result.entry = best;
+  std::string merit = key == "tokens_per_joule" ? "most efficient" : "fastest";
+  if (key != "tokens_per_joule" && !best->scores) merit += "; quality not measured";
+  result.why = fmt::format("{} ({:.4g} {}{})", merit, *best->figure(key), measure_named(key).unit,
+                           parted ? ", and A/B runs rule out others as fast" : "");
+  for (const Entry* entry : close) result.tied_with.push_back(entry->name);
+  if (!close.empty()) result.settle_by = command_on("ab", {best, close.front()});
+}
+
+}  // namespace
+
+Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
+  Pick result;
+  std::erase_if(entries, [&](const Entry* entry) {
+    const std::string reason = broken_limit(*entry, wants);
+    if (!reason.empty()) result.ruled_out[entry->name] = reason;
+    return !reason.empty();
+  });
+  const std::vector<std::string_view> keys =
+      wants.goal == "coding"
+          ? std::vector<std::string_view>{"coding_work_score", "quick_score", "decode_tok_s"}
+          : std::vector<std::string_view>{wants.goal == "speed" ? "decode_tok_s" : "tokens_per_joule"};
+  for (const std::string_view key : keys) {
+    const EntryList ranked = leaders(entries, measure_named(key));
+    if (ranked.empty()) continue;
+    for (const Entry* entry : entries) {
+      if (std::ranges::count(ranked, entry) == 0)
+        result.ruled_out[entry->name] = fmt::format("it has no {}figure for {}", entry->figure(key) ? "standard " : "",
+                                                    lower(measure_named(key).label));
+    }
+    if (key.ends_with("_score")) {
+      pick_by_score(result, ranked, runs, key);
+    } else {
+      pick_by_figure(result, ranked, runs, key);
+    }
+    for (const Entry* entry : ranked) {
+      if (entry != result.entry && std::ranges::count(result.tied_with, entry->name) == 0 &&
+          result.runners_up.size() < 3)
+        result.runners_up.push_back(
+            fmt::format("{} ({:.4g} {})", entry->name, *entry->figure(key), measure_named(key).unit));
+    }
+    return result;
+  }
+  if (entries.empty()) {
+    result.why = "no config is within the limits";
+  } else if (wants.goal == "efficiency") {
+    result.why = "no config has a figure for tokens per joule, which takes a GPU whose power can be read";
+  } else {
+    result.why = "no config has a valid chat run";
+  }
+  return result;
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,18 @@
+#pragma once
+
+namespace tokdyno {
+
+// Calls a function when the scope ends, however it ends.
+template <class Function>
+class ScopeExit {
+ public:
+  explicit ScopeExit(Function function) : function_(std::move(function)) {}
+  ScopeExit(const ScopeExit&) = delete;
+  ScopeExit& operator=(const ScopeExit&) = delete;
+  ~ScopeExit() { function_(); }
+
+ private:
+  Function function_;
+};
+
+}  // namespace tokdyno

@@ -1,0 +1,161 @@
+#include "checks/conditions.hpp"
+
+#include "figures/telemetry.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr double kSteadySeconds = 5;
+
+std::string why_no_gpu(const Run& run, const Traces& traces) {
+  if (!run.hardware) return "the server runs on another machine";
+  if (run.hardware->gpus.empty()) return "this machine has no GPU that tokdyno can read";
+  return traces.gpus_in_use().empty() ? "the engine was not seen on any GPU" : "";
+}
+
+void explain_unknowns(Run& run, const Traces& traces, const std::vector<RowEnergy>& rows) {
+  const auto any_row_lacks = [&](Figure Efficiency::* figure) {
+    return std::ranges::any_of(rows, [&](const RowEnergy& row) { return row.was_measured && !(row.figures->*figure); });
+  };
+  const std::string no_gpu = why_no_gpu(run, traces);
+  const auto explain = [&](const char* figure, const char* otherwise) {
+    run.unknown[figure] = no_gpu.empty() ? otherwise : no_gpu;
+  };
+  if (any_row_lacks(&Efficiency::power_w))
+    explain("power_w", "a row without it worked for under 0.5 s, or the GPU's readings had a gap or were impossible");
+  if (!run.throttled)
+    explain("throttled",
+            "the GPU's throttle reasons were missing for a time, or it showed one even when cool and idle");
+  if (!run.telemetry || !run.telemetry->peak_vram_bytes)
+    explain("peak_vram_bytes", "the GPU did not report its memory all the time");
+  if (any_row_lacks(&Efficiency::cpu_power_w)) {
+    const bool has_a_cpu_sensor = !std::ranges::all_of(run.sensors, &SensorInfo::gpu);
+    const char* on_this_machine = has_a_cpu_sensor ? "the timed work took under 0.5 s" : "no readable counter";
+    run.unknown["cpu_power_w"] = run.hardware ? on_this_machine : no_gpu;
+  }
+}
+
+// Where the model ran.
+struct Placement {
+  enum Where { unknown, gpu, partly_cpu, cpu };
+  Where where = unknown;
+  std::string evidence;  // for a model that is not wholly on the GPU
+};
+
+Placement find_placement(const Run& run, const Traces& traces) {
+  const ServerInfo& server = run.server;
+  if (run.launch && run.launch->cpu_only_build) return {Placement::cpu, "this build of the engine finds no GPU"};
+  if (server.model_gpu_bytes == 0) return {Placement::cpu, "the server has the whole model in system memory"};
+  const bool has_gpu = run.hardware && !run.hardware->gpus.empty();
+  const bool seen_on_no_gpu =
+      std::ranges::all_of(run.sensors, [](const SensorInfo& info) { return !info.gpu || info.holds_engine == false; });
+  if (!server.model_gpu_bytes && has_gpu && seen_on_no_gpu)
+    return {Placement::cpu, "the engine's process is on no GPU"};
+  if (run.launch && run.launch->kept_on_cpu)
+    return {Placement::partly_cpu, "the config keeps " + *run.launch->kept_on_cpu + " on the CPU"};
+
+  Count bytes_on_gpu = server.model_gpu_bytes;
+  if (!bytes_on_gpu) {
+    for (const auto& trace : traces.gpus_in_use()) add_to(bytes_on_gpu, trace.info->engine_bytes);
+  }
+  // Embeddings stay on the CPU in any case, so a process's share is judged more loosely than the server's own figure.
+  const double least_share = server.model_gpu_bytes ? 0.99 : 0.7;
+  if (const Figure share = divide(bytes_on_gpu, server.model_bytes); share && *share < least_share)
+    return {Placement::partly_cpu, fmt::format("only {:.0f}% of the model is on the GPU", 100 * *share)};
+  return {bytes_on_gpu || !traces.gpus_in_use().empty() ? Placement::gpu : Placement::unknown};
+}
+
+Check check_placement(Run& run, const Traces& traces) {
+  const auto [where, evidence] = find_placement(run, traces);
+  if (where == Placement::cpu && run.launch && run.launch->gpu_asked) {
+    return {"placement", Verdict::fail,
+            fmt::format("The config asks for the GPU, but the model ran on the CPU: {}. Install a GPU build of the "
+                        "engine, or set gpu_layers = 0.",
+                        evidence)};
+  }
+  const bool no_gpu_here = run.hardware && run.hardware->gpus.empty();
+  // Method 1 took that for proof of the CPU, though the engine may have a GPU that has no sensors.
+  const bool assumes_cpu = where == Placement::unknown && run.method < 2;
+  if (no_gpu_here && (where == Placement::cpu || assumes_cpu))
+    return {"placement", Verdict::pass, "No GPU was found on this machine."};
+  if (where == Placement::unknown)
+    return {"placement", Verdict::unknown, "Nothing shows whether the model ran on a GPU."};
+  if (where == Placement::gpu) return {"placement", Verdict::pass, "The model ran on the GPU."};
+
+  const bool wholly = where == Placement::cpu;
+  run.tags.emplace_back(wholly ? "on CPU" : "partly on CPU");
+  return {"placement", Verdict::warn,
+          fmt::format("The model ran {} on the CPU: {}. {}", wholly ? "wholly" : "partly", evidence,
+                      wholly ? "If there is a GPU to use, check the engine's build and its GPU layers."
+                             : "A smaller quantisation or context may fit the GPU, and be much faster.")};
+}
+
+std::optional<Check> check_energy(const std::vector<RowEnergy>& rows) {
+  std::optional<Check> check;
+  for (const RowEnergy& row : rows) {
+    const std::optional<Energy>& energy = row.figures->gpu_energy;
+    if (!energy) continue;
+    const std::string_view name = row.name;
+    if (energy->seconds < kSteadySeconds) {
+      check = {"energy", Verdict::warn,
+               fmt::format("'{}' worked for only {:.1f} s. Sensors lag, so energy over less than 5 s is rough and "
+                           "tends to read low.",
+                           name, energy->seconds)};
+    } else if (energy->method == "counter" && energy->integrated_j &&
+               std::abs(*energy->integrated_j / energy->joules - 1) > 0.1) {
+      return Check{"energy", Verdict::warn,
+                   fmt::format("For '{}' the energy counter gives {:.0f} J and the power samples {:.0f} J. The "
+                               "counter's figure is shown.",
+                               name, energy->joules, *energy->integrated_j)};
+    } else if (!check) {
+      check = {"energy", Verdict::pass, fmt::format("Scope: {}. Method: {}.", energy->scope, energy->method)};
+    }
+  }
+  return check;
+}
+
+}  // namespace
+
+void check_launch(const Launch& launch, std::vector<Check>& checks) {
+  if (!launch.mismatches.empty()) {
+    checks.push_back({"settings", Verdict::fail,
+                      "The engine did not run as configured: " + join(launch.mismatches, "; ") +
+                          ". Change the config to what it can do."});
+  } else if (!launch.untranslated.empty()) {
+    checks.push_back(
+        {"settings", Verdict::warn,
+         "llama-bench has no form of " + join(launch.untranslated, ", ") + ", so this ladder ran without."});
+  } else if (launch.read_back.empty()) {
+    checks.push_back({"settings", Verdict::unknown, "The engine reports none of the config's settings."});
+  } else {
+    checks.push_back({"settings", Verdict::pass, "The engine confirmed " + join(launch.read_back, ", ") + "."});
+  }
+  checks.push_back(check_clean_start(launch));
+}
+
+Check check_clean_start(const Launch& launch) {
+  return launch.start_warnings.empty()
+             ? Check{"clean_start", Verdict::pass,
+                     "The run held the lock, and no GPU that tokdyno can read was in use or hot."}
+             : Check{"clean_start", Verdict::warn, join(launch.start_warnings, " ")};
+}
+
+void derive_conditions(Run& run, const Raw& raw, const Traces& traces, const Windows& timed,
+                       const std::vector<RowEnergy>& rows) {
+  if (run.hardware) summarise_telemetry(run, raw, traces, timed);
+  explain_unknowns(run, traces, rows);
+  if (run.launch) check_launch(*run.launch, run.checks);
+  run.checks.push_back(check_placement(run, traces));
+  if (run.throttled == true) {
+    run.checks.push_back({"throttling", Verdict::warn,
+                          "The GPU slowed itself for heat or a power fault, so this run feeds no headline. Improve its "
+                          "cooling or lower its power limit."});
+  }
+  if (auto energy = check_energy(rows)) run.checks.push_back(std::move(*energy));
+  if (run.hardware && run.hardware->on_battery == true) {
+    run.checks.push_back(
+        {"mains_power", Verdict::warn, "The machine ran on battery, which usually lowers its clocks. Plug it in."});
+  }
+}
+
+}  // namespace tokdyno

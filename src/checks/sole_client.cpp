@@ -1,0 +1,110 @@
+#include "checks/sole_client.hpp"
+
+#include "figures/request.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Null where the counter cannot tell.
+Count foreign_tokens(const Raw& raw, const Request* first_timed) {
+  // The counter less our own tokens is constant while we are alone. It dips where the server counts late, so the
+  // highest values before and after the start are compared.
+  Count at_start;
+  Count at_end;
+  std::int64_t ours = 0;
+  bool started = false;
+  const auto note = [&](const std::optional<Activity>& activity) {
+    if (!activity || !activity->generated_tokens) return;
+    Count& highest = started ? at_end : at_start;
+    highest = std::max(highest, Count(*activity->generated_tokens - ours));
+  };
+  for (const Request& request : raw.requests) {
+    // A model that is loaded anew counts from zero.
+    if (request.before && request.before->resident == false) return std::nullopt;
+    note(request.before);
+    started |= &request == first_timed;
+    const bool reached_the_model = request.fault != Fault::rejected && request.fault != Fault::unreachable;
+    if (!request.server.completion_tokens && reached_the_model) {
+      if (started) return std::nullopt;
+      at_start.reset();
+    }
+    ours += request.server.completion_tokens.value_or(0);
+    note(request.after);
+  }
+  return at_start && at_end ? Count(*at_end - *at_start) : std::nullopt;
+}
+
+bool slots_show_another_client(const Request& request, bool sequential) {
+  if (!request.ok()) return false;  // the slot may still be busy with what we abandoned
+  if (request.after && request.after->busy_slots > 0) return true;
+  if (!sequential || !request.before || !request.after) return false;
+  const Activity& before = *request.before;
+  const Activity& after = *request.after;
+  if (before.slot_tasks.size() != after.slot_tasks.size() || after.slot_tokens.size() != after.slot_tasks.size())
+    return false;
+  int used = 0;
+  for (std::size_t slot = 0; slot < after.slot_tasks.size(); ++slot) {
+    if (before.slot_tasks[slot] == after.slot_tasks[slot]) continue;
+    const bool ours = after.slot_tokens[slot] <= 0 || after.slot_tokens[slot] == request.server.completion_tokens;
+    if (++used > 1 || !ours) return true;
+  }
+  return false;
+}
+
+// llama-server numbers each decode step as a task, so a gap in the numbers is work that was not our last request.
+bool tasks_were_skipped(const Request& request) {
+  if (!request.before || !request.after || request.before->slot_tasks.empty() || request.after->slot_tasks.empty())
+    return false;
+  const Activity& before = *request.before;
+  const auto latest = static_cast<std::size_t>(std::ranges::max_element(before.slot_tasks) - before.slot_tasks.begin());
+  return latest < before.slot_tokens.size() &&
+         std::ranges::max(request.after->slot_tasks) > before.slot_tasks[latest] + before.slot_tokens[latest] + 24;
+}
+
+// Time that the server spent on the request before its first token, and that it puts down to no work.
+Figure queued_ms(const Request& request) {
+  const ServerCounts& server = request.server;
+  if (!request.ok() || !server.prompt_ns || request.chunk_ns.empty()) return std::nullopt;
+  // By our clock alone the wait could be the network's, so it takes the server's clock or its task numbers too.
+  if (!server.total_ns && !tasks_were_skipped(request)) return std::nullopt;
+  const Nanos waited = std::min(request.chunk_ns.front(),
+                                server.total_ns ? *server.total_ns - server.decode_ns.value_or(0) : request.total_ns);
+  const double unexplained = to_ms(waited - server.load_ns.value_or(0) - *server.prompt_ns);
+  // Templating and tokenising take a little time too, and more for a long prompt.
+  const double usual = 100 + 4 * server_tpot_ms(request).value_or(0) + 0.1 * to_ms(*server.prompt_ns) +
+                       static_cast<double>(request.prompt_bytes) / 200;
+  return unexplained > usual ? unexplained : 0;
+}
+
+}  // namespace
+
+Check check_sole_client(const Raw& raw, bool sequential) {
+  const Requests timed = timed_requests(raw);
+  const auto another_client = [](const std::string& evidence) {
+    return Check{"sole_client", Verdict::fail,
+                 "Someone else used the server: " + evidence +
+                     ". That slows every request. Stop its other clients and run again."};
+  };
+  if (timed.empty()) return {"sole_client", Verdict::unknown, "No request was timed."};
+  const Count foreign = foreign_tokens(raw, timed.front());
+  // Engines differ on whether a stop token counts.
+  if (foreign > std::ssize(timed))
+    return another_client(fmt::format("it generated {} tokens that were not ours", *foreign));
+  const Requests shared =
+      only(timed, [&](const Request& request) { return slots_show_another_client(request, sequential); });
+  if (!shared.empty())
+    return another_client("its slots held other work around " + counted(std::ssize(shared), "request"));
+  const Values waits = sequential && !foreign ? values_of(timed, queued_ms) : Values();
+  if (!waits.empty() && std::ranges::max(waits) > 0) {
+    return another_client(fmt::format("a request waited {:.0f} ms in its queue", std::ranges::max(waits)));
+  }
+  if (foreign) return {"sole_client", Verdict::pass, "The server's token counter rose by our tokens alone."};
+  const bool slots_seen =
+      std::ranges::all_of(timed, [](const Request* request) { return request->after && request->after->busy_slots; });
+  if (sequential && slots_seen) return {"sole_client", Verdict::pass, "The server's slots held no other work."};
+  return {"sole_client", Verdict::unknown,
+          std::string("No counter or slot of the server shows its other clients.") +
+              (waits.empty() ? "" : " No request waited in its queue.")};
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "figures/request.hpp"
+#include "record/run.hpp"
+
+namespace tokdyno {
+
+// Warns of a long stall inside an answer, and of the same work done at very different speeds. It needs no sight of
+// the machine, so it also serves for a remote server. `requests` went one at a time.
+Check check_steady(const Requests& requests, const ServerInfo& server);
+// The same for llama-bench's repetitions.
+Check check_steady(const std::deque<BenchTest>& tests);
+
+}  // namespace tokdyno

@@ -1,0 +1,55 @@
+#include "command/reporter.hpp"
+
+#include "os/interrupt.hpp"
+#include "report/summary.hpp"
+#include "view/style.hpp"
+
+namespace tokdyno {
+
+std::string runs_as_json(const std::vector<Run>& runs, bool as_list) {
+  json::array records;
+  for (const Run& run : runs) records.push_back(run_to_json(run));
+  return dump_pretty(as_list || records.size() != 1 ? json::value(std::move(records)) : records.front());
+}
+
+int exit_status_of(const std::vector<Run>& runs) {
+  if (std::ranges::count(runs, Status::interrupted, &Run::status) > 0) return 130;
+  return std::ranges::count(runs, Status::invalid, &Run::status) > 0 ? 1 : 0;
+}
+
+void Reporter::take(Outcome outcome) {
+  const Run& run = runs_.emplace_back(std::move(outcome.run));
+  const std::string saved =
+      fmt::format("Saved as run {}{} in {}", run.id, run.config_hash ? " (config " + *run.config_hash + ")" : "",
+                  guard_.lab.root().string());
+  if (!json_ && !quiet) {
+    print("\n" + render_summary(outcome.whole) +
+          (outcome.unsaved ? "" : "\n" + styled(printable(saved), Style::faint) + "\n"));
+  } else if (!outcome.unsaved) {
+    say(saved);
+  }
+  // The summary has it, but that may have gone to a file.
+  const Check* failed = first_failure(outcome.whole);
+  if (failed != nullptr && (json_ || quiet || output_width() == 0))
+    say("tokdyno: the run is invalid. " + failed->detail);
+  if (outcome.unsaved) say("tokdyno: the run could not be saved: " + *outcome.unsaved);
+  failed_ |= outcome.unsaved.has_value();
+}
+
+int Reporter::report(const std::vector<std::function<Outcome()>>& measurements) {
+  for (const auto& measure : measurements) {
+    try {
+      take(measure());
+    } catch (const std::runtime_error& error) {
+      if (measurements.size() == 1 || (runs_.empty() && (interrupted() || &measure == &measurements.back()))) throw;
+      say(fmt::format("tokdyno: {}", error.what()));
+      failed_ = true;
+    }
+    if (interrupted()) break;
+  }
+  if (json_) print(runs_as_json(runs_, several_));
+  if (interrupted() && runs_.size() < measurements.size()) return 130;
+  return std::max(exit_status_of(runs_), failed_ ? 1 : 0);
+}
+
+}  // namespace tokdyno

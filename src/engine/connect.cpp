@@ -1,0 +1,148 @@
+#include "engine/connect.hpp"
+
+#include "engine/engine_kind.hpp"
+#include "os/console.hpp"
+#include "os/interrupt.hpp"
+#include "os/system.hpp"
+#include "os/time.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::string_view kUsualPorts = "8080,9931,11434,8000,30000,1234,5000";
+
+bool is_loading(const HttpReply& reply) { return reply.status == 503 && contains(lower(reply.body), "loading"); }
+
+void await_loading(const Endpoint& endpoint) {
+  say("Waiting for the server to load its model.");
+  const Nanos deadline = now() + endpoint.silence;
+  while (is_loading(endpoint.send("/v1/models"))) {
+    if (now() > deadline)
+      refuse("the server at {} is still loading its model. Wait for it, or raise --timeout.", endpoint.url.text());
+    wait_for(250 * kMillisecond);
+  }
+}
+
+std::string_view scheme_hint(const Url& url, const HttpReply& reply) {
+  if (url.tls) return " If it is a plain server, write http://.";
+  return reply.fault == NetFault::silent ? "" : " If it uses TLS, write https://.";
+}
+
+const HttpReply& reply_that_needs_the_key(Probe& probe) {
+  for (const EngineKind* kind : engine_kinds()) {
+    const HttpReply* reply = kind->guarded_reply != nullptr ? kind->guarded_reply(probe) : nullptr;
+    if (reply != nullptr) return *reply;
+  }
+  return probe.reply("/v1/models");
+}
+
+bool takes_any_server(const EngineKind& kind) { return &kind == engine_kinds().back(); }
+
+void require_usable(Probe& probe) {
+  const HttpReply& reply = probe.reply("/v1/models");
+  const std::string url = probe.endpoint.url.text();
+  if (reply.fault == NetFault::refused) {
+    refuse("nothing is listening at {} (connection refused). Start the server, or check the port.", url);
+  }
+  if (reply.fault == NetFault::unreachable || reply.fault == NetFault::no_descriptors)
+    refuse("{}: {}.", url, reply.problem);
+  if (reply.fault != NetFault::none)
+    refuse("{} does not answer as an LLM server: {}.{}", url, reply.problem, scheme_hint(probe.endpoint.url, reply));
+  const HttpReply& guarded = reply_that_needs_the_key(probe);
+  if ((guarded.status == 401 || guarded.status == 403) && !looks_like_html(guarded.body)) {
+    refuse("{} {} (HTTP {}: {}). Put its API key in TOKDYNO_API_KEY, or give --api-key-file.", url,
+           probe.endpoint.key.empty() ? "needs an API key" : "rejected the API key", guarded.status,
+           error_message(guarded.body));
+  }
+  if ((looks_like_html(reply.body) && reply.status != 404 && reply.status != 501) ||
+      (reply.status >= 300 && reply.status < 400)) {
+    refuse(
+        "{} answered HTTP {} with {}, not with an LLM server's JSON. Check the URL, and any proxy or login in front of "
+        "it.",
+        url, reply.status, reply.status / 100 == 3 ? "a redirect" : error_message(reply.body));
+  }
+}
+
+const EngineKind& recognise(Probe& probe) {
+  return **std::ranges::find_if(engine_kinds(), [&](const EngineKind* kind) { return kind->recognises(probe); });
+}
+
+Strings names_of(const std::vector<ServedModel>& models) {
+  Strings names;
+  for (const ServedModel& model : models) names.push_back(excerpt(model.name));
+  return names;
+}
+
+}  // namespace
+
+std::unique_ptr<Engine> connect_engine(const Endpoint& endpoint, const std::string& engine_name) {
+  const EngineKind* named = engine_name.empty() ? nullptr : &engine_kind(engine_name);
+  std::optional<Probe> probe(endpoint);
+  if (is_loading(probe->reply("/v1/models"))) {
+    await_loading(endpoint);
+    probe.emplace(endpoint);
+  }
+  require_usable(*probe);
+  const EngineKind& kind = named != nullptr ? *named : recognise(*probe);
+  if (named != nullptr && !named->recognises(*probe) && !takes_any_server(recognise(*probe)))
+    say(fmt::format("The server looks like {}, not {}. Without --engine, tokdyno detects it.", recognise(*probe).name,
+                    named->name));
+  auto engine = kind.make(*probe);
+  engine->kind = &kind;
+  engine->info.engine = kind.name;
+  return engine;
+}
+
+void choose_model(Engine& engine, const std::string& name) {
+  const std::vector<ServedModel> served = engine.models();
+  const std::string url = engine.endpoint().url.text();
+  std::vector<ServedModel> fitting = served;
+  std::erase_if(fitting, [&](const ServedModel& model) {
+    return name.empty() ? served.size() > 1 && !model.loaded : !engine.knows(model, name);
+  });
+  if (fitting.empty() && !name.empty() && !served.empty()) {
+    refuse("{} has no model '{}'.{} It has: {}.", url, excerpt(name), suggestion(name, names_of(served)),
+           join(names_of(served), ", "));
+  }
+  if (name.empty() && served.empty()) {
+    const HttpReply reply = engine.endpoint().send("/v1/models");
+    refuse("{} lists no models{}. Load one, or name it with --model.", url,
+           reply.status == 200 ? ""
+                               : fmt::format(" (/v1/models answered HTTP {}: {}), so it may not be an LLM server",
+                                             reply.status, error_message(reply.body)));
+  }
+  if (name.empty() && fitting.size() != 1) {
+    refuse("{} has several models. Choose one with --model:\n  {}", url, join(names_of(served), "\n  "));
+  }
+  engine.info.model = fitting.empty() ? name : fitting.front().name;
+  engine.describe();
+}
+
+std::string searched_ports() { return env("TOKDYNO_PORTS").value_or(std::string(kUsualPorts)); }
+
+std::vector<std::pair<Url, std::string>> find_local_engines() {
+  std::vector<std::pair<Url, std::string>> found;
+  const std::string ports = replace_all(searched_ports(), ",", " ");
+  for (const auto port : words_of(ports)) {
+    if (to_integer(port) < 1 || to_integer(port) > 65535)
+      refuse("TOKDYNO_PORTS must be a list of ports, and '{}' is not one", port);
+    for (const char* host : {"127.0.0.1", "[::1]"}) {
+      // No key: it must not go to whatever happens to listen here.
+      Probe probe({.url = parse_url(fmt::format("{}:{}", host, port)), .silence = 2 * kSecond});
+      const HttpReply& reply = probe.reply("/v1/models");
+      if (found_no_server(reply.fault)) continue;
+      const bool guarded = reply.status == 401 && try_parse_json(reply.body);
+      if (reply.fault == NetFault::none) {
+        const EngineKind& kind = recognise(probe);
+        if (!takes_any_server(kind) || at(probe.get("/v1/models"), "data").is_array() || guarded || is_loading(reply)) {
+          found.emplace_back(probe.endpoint.url,
+                             takes_any_server(kind) ? fmt::format("an {}", kind.title) : std::string(kind.name));
+        }
+      }
+      break;
+    }
+  }
+  return found;
+}
+
+}  // namespace tokdyno

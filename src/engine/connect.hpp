@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/engine.hpp"
+
+namespace tokdyno {
+
+// Detects the engine unless it is named. Refuses, with the cause, a server that cannot be used.
+std::unique_ptr<Engine> connect_engine(const Endpoint& endpoint, const std::string& engine_name = "");
+// Takes the model named, else the one that is served or loaded.
+void choose_model(Engine& engine, const std::string& name);
+// The usual ones, or those of TOKDYNO_PORTS.
+std::string searched_ports();
+// Looks on those ports of the loopback.
+std::vector<std::pair<Url, std::string>> find_local_engines();
+
+}  // namespace tokdyno

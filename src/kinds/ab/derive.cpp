@@ -1,0 +1,203 @@
+#include "checks/conditions.hpp"
+#include "checks/disturbance.hpp"
+#include "checks/requests.hpp"
+#include "checks/server_timing.hpp"
+#include "checks/sole_client.hpp"
+#include "checks/steadiness.hpp"
+#include "checks/witnesses.hpp"
+#include "figures/cache.hpp"
+#include "kinds/ab/kind.hpp"
+#include "kinds/ab/results.hpp"
+#include "view/measures.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr double kOwnTimingError = 0.001;
+
+// The timed requests of A and of B, for the prompts that all four turns answered at length.
+using Block = std::array<Requests, 2>;
+
+std::vector<Block> blocks_of(const Raw& raw) {
+  std::map<int, std::map<std::string, Requests>> by_prompt;
+  for (const Request* request : timed_requests(raw)) {
+    if (long_enough(*request) && !truncated(*request) && tpot_ms(*request))
+      by_prompt[request->round / kTurnsInABlock][request->label].push_back(request);
+  }
+  std::vector<Block> blocks;
+  for (const auto& [number, prompts] : by_prompt) {
+    Block block;
+    for (const auto& [prompt, requests] : prompts) {
+      if (requests.size() != kTurnsInABlock) continue;
+      for (const Request* request : requests) block[request->row == kSideB ? 1 : 0].push_back(request);
+    }
+    if (!block[0].empty()) blocks.push_back(std::move(block));
+  }
+  return blocks;
+}
+
+Figure figure_of(const Requests& requests, std::string_view metric) {
+  if (metric == "ttft_ms") return mean_of(values_of(requests, ttft_ms));
+  if (metric == "decode_tok_s") return divide(1000, mean_of(values_of(requests, tpot_ms)));
+  // By our clock on both sides, since engines time a prompt in different ways.
+  return divide(mean_of(values_of(requests, [](const Request& request) { return request.server.prompt_tokens; })),
+                divide(figure_of(requests, "ttft_ms"), 1000));
+}
+
+struct Paired {
+  std::array<Values, 2> sides;
+  Values log_ratios;
+};
+
+Paired pair_up(const std::vector<Block>& blocks,
+               const std::function<Figure(const Requests&, std::size_t side)>& measure) {
+  Paired paired;
+  for (const Block& block : blocks) {
+    const Figure a = measure(block[0], 0);
+    const Figure b = measure(block[1], 1);
+    if (!(a > 0 && b > 0)) continue;
+    paired.sides[0].push_back(*a);
+    paired.sides[1].push_back(*b);
+    paired.log_ratios.push_back(std::log(*b / *a));
+  }
+  return paired;
+}
+
+// Each turn may have had an engine of its own, with counters of its own.
+Check check_each_turn_alone(const Raw& side) {
+  std::map<int, Raw> turns;
+  for (const Request& request : side.requests) turns[request.round].requests.push_back(request);
+  Check worst{"sole_client", Verdict::unknown, "No request was timed."};
+  for (const auto& [turn, raw] : turns) {
+    if (!timed_requests(raw).empty() && worst.result != Verdict::fail) worst = check_sole_client(raw, true);
+  }
+  return worst;
+}
+
+void check_side(Run& run, const Raw& raw, const AbSettings& settings, std::size_t index, const Traces& traces) {
+  Run side = settings.sides[index];
+  const std::string& order = settings.order;
+  Raw own;
+  for (const Request& request : raw.requests) {
+    if (std::cmp_less(request.round, order.size()) && request.round >= 0 &&
+        order[static_cast<std::size_t>(request.round)] == kAbSides[index][0])
+      own.requests.push_back(request);
+  }
+  const Requests timed = timed_requests(own);
+  side.method = run.method;
+  side.sensors = run.sensors;
+  side.checks = {check_succeeded(timed),
+                 check_counts(timed),
+                 CacheEvidence(side.server, own).check(timed),
+                 check_prompts_intact(timed, side.server),
+                 check_each_turn_alone(own),
+                 check_answer_length(timed),
+                 check_streamed(timed),
+                 check_client_lag(timed),
+                 check_text(timed)};
+  derive_conditions(side, raw, traces, windows_of(timed), {});
+  if (run.method >= 2) {
+    // The order of the turns cancels a steady load on the machine.
+    side.checks.push_back(as_warning(check_quiet_machine(side, watched_work(own))));
+    side.checks.push_back(check_server_timing(timed, own));
+    side.checks.push_back(check_steady(timed, side.server));
+  }
+  for (Check& check : side.checks)
+    run.checks.push_back({fmt::format("{}_{}", kAbSides[index], check.name), check.result,
+                          fmt::format("{}: {}", "AB"[index], check.detail)});
+  run.throttled = std::max(run.throttled, side.throttled);
+}
+
+Check check_precision(const std::optional<AbRatio>& ratio, double wanted, std::size_t blocks) {
+  if (!ratio || !ratio->low) {
+    return {"precision", Verdict::fail,
+            fmt::format("An interval takes 4 whole blocks, and there was time for {}. Raise --max-time.", blocks)};
+  }
+  if (ratio->within(wanted))
+    return {"precision", Verdict::pass, fmt::format("The ratio is known to {:g}%.", 100 * wanted)};
+  return {"precision", Verdict::warn,
+          fmt::format("Time ran out at ±{:.1f}%, short of the {:g}% asked for. The interval holds all the same.",
+                      100 * (*ratio->high / ratio->estimate - 1), 100 * wanted)};
+}
+
+}  // namespace
+
+std::optional<Interval> anytime_interval(std::span<const double> values) {
+  constexpr double kRisk = 0.05;
+  constexpr double kPrior = 0.25;  // the weight of the mixture, in values; it makes the interval tight after some tens
+  const auto n = static_cast<double>(values.size());
+  const double level = std::pow(kRisk * kRisk * kPrior / (n + kPrior), 1 / n);
+  const double room = level * (n + kPrior) - kPrior;
+  if (values.size() < 4 || room <= 0) return std::nullopt;
+  const double margin = *sd_of(values) * std::sqrt((n - 1) / n * (n + kPrior) * (1 - level) / room);
+  return Interval{*mean_of(values) - margin, *mean_of(values) + margin};
+}
+
+std::string_view AbRatio::verdict(bool higher_is_better) const {
+  if (!low || !high || (*low <= 1 && *high >= 1)) return kTooClose;
+  return (*low > 1) == higher_is_better ? kSideB : kSideA;
+}
+
+std::optional<AbRatio> ratio_of_blocks(const Values& log_ratios) {
+  if (log_ratios.empty()) return std::nullopt;
+  const auto interval = anytime_interval(log_ratios);
+  const double estimate = std::exp(*mean_of(log_ratios));
+  return interval
+             ? AbRatio{estimate, std::exp(interval->low - kOwnTimingError), std::exp(interval->high + kOwnTimingError)}
+             : AbRatio{estimate};
+}
+
+std::optional<AbRatio> ab_ratio_so_far(const Raw& raw, std::string_view metric) {
+  return ratio_of_blocks(pair_up(blocks_of(raw), [&](const Requests& requests, std::size_t /*side*/) {
+                           return figure_of(requests, metric);
+                         }).log_ratios);
+}
+
+const AbRow* find_metric(const Run& run, std::string_view metric) {
+  const std::vector<AbRow>& rows = rows_of<AbRow>(run);
+  const auto found = std::ranges::find(rows, metric, &AbRow::name);
+  return found != rows.end() ? &*found : nullptr;
+}
+
+void derive_ab(Run& run, const Raw& raw) {
+  const auto settings = decode<AbSettings>(run.settings);
+  if (settings.sides.size() != 2) refuse("the run does not have two sides");
+  const std::array traces{Traces(run, raw, windows_of(requests_of(raw, kSideA))),
+                          Traces(run, raw, windows_of(requests_of(raw, kSideB)))};
+  const bool both_here = settings.sides[0].server.local && settings.sides[1].server.local;
+  const std::vector<Block> blocks = blocks_of(raw);
+
+  std::vector<AbRow> rows;
+  for (const std::string metric : {"decode_tok_s", "ttft_ms", "prompt_tok_s", "tokens_per_joule"}) {
+    const bool is_energy = metric == "tokens_per_joule";
+    const Paired paired = pair_up(blocks, [&](const Requests& requests, std::size_t side) -> Figure {
+      if (!is_energy) return figure_of(requests, metric);
+      if (!both_here) return std::nullopt;
+      const Count tokens = total_of(requests, &ServerCounts::completion_tokens);
+      return traces.at(side).efficiency(windows_of(requests), tokens).tokens_per_joule;
+    });
+    const auto ratio = ratio_of_blocks(paired.log_ratios);
+    if (!ratio) {
+      run.unknown[metric] = is_energy ? "both sides must work on a readable GPU of this machine, for 0.5 s a block"
+                                      : "no block was completed";
+      continue;
+    }
+    rows.push_back({.name = metric,
+                    .a = mean_of(paired.sides[0]),
+                    .b = mean_of(paired.sides[1]),
+                    .ratio = *ratio,
+                    .verdict = std::string(ratio->verdict(measure_named(metric).higher_is_better)),
+                    .blocks = std::ssize(paired.log_ratios)});
+  }
+  run.results.set(std::move(rows));
+
+  for (const std::size_t side : {0U, 1U}) check_side(run, raw, settings, side, traces.at(side));
+  if (run.throttled == true) run.tags.emplace_back("throttled");
+  run.checks.push_back(check_precision(ab_ratio_so_far(raw, settings.stop_by), settings.precision, blocks.size()));
+  if (settings.steady == false)
+    run.checks.push_back(
+        {"steady_heat", Verdict::warn,
+         "The GPU was still warming when the timing began. The order of the turns cancels most of that."});
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,160 @@
+#include "kinds/depth/bench_reader.hpp"
+
+#include <fstream>
+
+#include "measure/repeats.hpp"
+#include "os/files.hpp"
+#include "os/interrupt.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Filling a deep context on a CPU prints nothing for a long time.
+constexpr std::int64_t kBenchPatience = 12;
+
+void note_build(Run& run, const json::value& row) {
+  ServerInfo& server = run.server;
+  Launch& launch = *run.launch;
+  server.version = fmt::format("b{}-{}", plain_text(at(row, "build_number")), text_at(row, "build_commit"));
+  server.model_bytes = integer_at(row, "model_size");
+  // It repeats n_gpu_layers as asked, even where there is no GPU to put them on.
+  if (at(row, "gpu_info") == "") launch.cpu_only_build = true;
+  for (const auto& [key, field] : {std::pair{"threads", "n_threads"},
+                                   {"batch", "n_batch"},
+                                   {"micro_batch", "n_ubatch"},
+                                   {"kv_type_k", "type_k"},
+                                   {"kv_type_v", "type_v"},
+                                   {"flash_attention", "flash_attn"},
+                                   {"cpu_moe_layers", "n_cpu_moe"}}) {
+    const auto as_text = [](const json::value& value) {
+      return value.is_bool() ? std::to_string(int{value.get_bool()}) : plain_text(value);
+    };
+    if (at(row, field).is_null() || !launch.settings.contains(key) ||
+        (std::string_view(key) == "cpu_moe_layers" && at(row, field) == 999))
+      continue;
+    if (as_text(at(row, field)) == as_text(launch.settings.at(key))) {
+      launch.read_back.emplace_back(key);
+    } else {
+      launch.mismatches.push_back(
+          fmt::format("{} is {}, not {}", key, plain_text(at(row, field)), plain_text(launch.settings.at(key))));
+    }
+  }
+}
+
+void add_up(std::optional<Contention>& total, const Contention& more) {
+  if (!total) {
+    total = more;
+    return;
+  }
+  total->watched_ns += more.watched_ns;
+  for (const auto field :
+       {&Contention::engine_cpu_ns, &Contention::engine_wait_ns, &Contention::others_cpu_ns, &Contention::stolen_ns,
+        &Contention::major_faults, &Contention::reclaimed_pages, &Contention::others_gpu_ns})
+    add_to((*total).*field, more.*field);
+  total->others_memory_percent = std::max(total->others_memory_percent, more.others_memory_percent);
+}
+
+// One launch of llama-bench.
+class BenchReader {
+ public:
+  explicit BenchReader(Recording& recording) : recording_(recording) {}
+
+  // Adds its tests to the raw data, also where it ends early.
+  void run(Command command, std::size_t tests) {
+    command.title = "llama-bench";
+    command.output_file = results_;
+    int status = 0;
+    try {
+      status = run_lines(command, kBenchPatience * recording_.options().timeout,
+                         [this](std::string_view line, Nanos arrived) { take_line(line, arrived); });
+    } catch (const Interrupted&) {
+      file_tests();
+      throw;
+    } catch (const Failure& silence) {
+      file_tests();
+      throw Abandoned(silence.what());
+    }
+    const std::size_t filed = file_tests();
+    if (status != 0 || filed != tests) {
+      throw Abandoned(fmt::format("After {}, {}", counted(static_cast<std::int64_t>(filed), "test"),
+                                  fault_of_exit("llama-bench", status, recent_).whole_text()));
+    }
+  }
+
+ private:
+  void take_line(std::string_view line, Nanos arrived) {
+    constexpr std::string_view kProgress = "llama-bench: benchmark ";
+    log_ << line << '\n';
+    const auto start = line.find(kProgress);
+    if (start == std::string_view::npos) {
+      recent_ = fmt::format("{}{}\n", tail_of(recent_, 8192), line);
+      return;
+    }
+    end_repetition();
+    show_progress(std::string(line.substr(start)));
+    if (!contains(line, ": prompt run ") && !contains(line, ": generation run ")) return recording_.note_build_files();
+    // Its own test_time is stamped too early to be of use, so a repetition starts when its progress line arrives.
+    running_ = &watched_[to_integer(split(line.substr(start + kProgress.size()), '/').front()).value_or(0)];
+    running_->starts_ns.push_back(arrived - recording_.origin());
+    recording_.end_warm_up();
+    recording_.witness()->expect_threads_to_end();
+    recording_.witness()->begin();
+  }
+
+  void end_repetition() {
+    if (running_ != nullptr) add_up(running_->machine, recording_.witness()->end());
+    running_ = nullptr;
+  }
+
+  std::size_t file_tests() {
+    end_repetition();
+    std::size_t filed = 0;
+    for (const json::value& row : find_json_objects(read_if_present(results_).value_or(""), 8, 10'000).objects) {
+      if (!at(row, "samples_ns").is_array()) continue;
+      if (recording_.raw.tests.empty()) note_build(recording_.run, row);
+      BenchTest test = watched_[static_cast<std::int64_t>(++filed)];
+      test.prompt_tokens = integer_at(row, "n_prompt").value_or(0);
+      test.generated_tokens = integer_at(row, "n_gen").value_or(0);
+      test.depth = integer_at(row, "n_depth").value_or(0);
+      test.samples_ns = decode<std::vector<Nanos>>(at(row, "samples_ns"));
+      recording_.raw.tests.push_back(std::move(test));
+    }
+    return filed;
+  }
+
+  Recording& recording_;
+  const Path results_ = recording_.private_file(recording_.raw.tests.empty()
+                                                    ? "llama-bench.json"
+                                                    : fmt::format("llama-bench-{}.json", recording_.raw.tests.size()));
+  std::ofstream log_{recording_.private_file("llama-bench.log"), std::ios::app};
+  std::string recent_;                         // its last lines, in case it fails
+  std::map<std::int64_t, BenchTest> watched_;  // by llama-bench's number for the test
+  BenchTest* running_ = nullptr;
+};
+
+Command for_one_test(Command command, const BenchTest& test) {
+  Strings& words = command.words;
+  for (const auto& [flag, value] :
+       {std::pair{"-p", test.prompt_tokens}, {"-n", test.generated_tokens}, {"-d", test.depth}}) {
+    const auto given = std::ranges::find(words, flag);
+    if (given != words.end()) *(given + 1) = std::to_string(value);
+  }
+  return command;
+}
+
+}  // namespace
+
+void run_llama_bench(Recording& recording, const Command& command, std::size_t tests) {
+  BenchReader(recording).run(command, tests);
+  std::deque<BenchTest>& done = recording.raw.tests;
+  Repeats repeats(recording);
+  for (std::size_t i = 0; i < done.size(); ++i) {
+    if (!repeats.wanted(done[i].machine)) continue;
+    BenchReader(recording).run(for_one_test(command, done[i]), 1);
+    // The new test takes the place after the old one, and is judged next.
+    done[i].sent_again = true;
+    std::rotate(done.begin() + static_cast<std::ptrdiff_t>(i) + 1, done.end() - 1, done.end());
+  }
+}
+
+}  // namespace tokdyno

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "command/flags.hpp"
+#include "kinds/depth/flags.hpp"
+#include "kinds/eval/metered_engine.hpp"
+
+namespace tokdyno {
+
+// Of the commands that put a meter before the model.
+struct MeterFlags : MeasureFlags {
+  MeteringOptions metering;
+
+  void add_all(CLI::App& app);
+  Options settle();
+
+ private:
+  DepthFlags ladder_;
+};
+
+}  // namespace tokdyno

@@ -1,0 +1,119 @@
+#include "kinds/eval/grading/written_numbers.hpp"
+
+#include <array>
+#include <ranges>
+
+#include "base/pattern.hpp"
+#include "figures/stats.hpp"
+#include "formats/csv.hpp"
+#include "kinds/eval/grading/folding.hpp"
+
+namespace tokdyno {
+namespace {
+
+// Longer than any number, and so short that no pattern is slow on it.
+constexpr std::size_t kSearchedBytes = 120;
+
+constexpr std::string_view kCurrency = R"((?:[A-Z]{0,2}\$|€|£|¥|₹|₩|₽|₺|USD|EUR|GBP|CHF))";
+// Digits with any marks between their groups, and any decimals.
+constexpr std::string_view kDigits = R"((?:\d{1,3}(?:[ '_]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+))";
+
+// In `expression`, CURRENCY and DIGITS stand for the two patterns above.
+Pattern number_pattern(const std::string& expression) {
+  return Pattern(replace_all(replace_all(expression, "CURRENCY", kCurrency), "DIGITS", kDigits));
+}
+
+Figure value_of_digits(const std::string& text, char decimal_mark) {
+  static const Pattern lakhs(R"(\A\d{1,2}(?:,\d\d)+,\d{3}(?:\.\d+)?\z)");
+  if (lakhs.find(text)) return to_number(replace_all(text, ",", ""));
+  return to_local_number((text.starts_with('.') ? "0" : "") + replace_all(text, "_", ""), decimal_mark);
+}
+
+Figure scaled(const Figure& value, bool negative, const std::string& exponent) {
+  const Figure power = exponent.empty() ? 1 : to_number("1e" + replace_all(exponent, "+", ""));
+  if (!value || !power) return std::nullopt;
+  return (negative ? -*value : *value) * *power;
+}
+
+struct CellParts {
+  bool negative = false;
+  std::string digits;
+  std::string exponent;
+};
+
+std::optional<CellParts> cell_parts(std::string_view cell) {
+  static const Pattern form =
+      number_pattern(R"(\A(?:([-(])|\+)? ?CURRENCY? ?(-)?(DIGITS)(?:[eE]([-+]?\d{1,3}))? ?(?:%|CURRENCY)?(\))?\z)");
+  if (cell.size() > kSearchedBytes) return std::nullopt;
+  const auto found = form.find(trim(plain_punctuation(cell)));
+  if (!found) return std::nullopt;
+  const Strings& group = *found;
+  // Accountants put a negative amount in brackets.
+  if ((group[1] == "(") != (group[5] == ")")) return std::nullopt;
+  return CellParts{!group[1].empty() || !group[2].empty(), group[3], group[4]};
+}
+
+// Turns LaTeX and superscripts into what a person would type: \frac{1}{2} into 1/2, and 10⁻³ into 10^-3.
+std::string as_typed(std::string text) {
+  static const std::vector<std::pair<Pattern, std::string>> rules{
+      {Pattern(R"(\\(?:text(?:bf|rm)?|math(?:bf|rm)|mbox)\{([^{}]*)\})"), "$1"},
+      {Pattern(R"(\{([,.])\})"), "$1"},
+      {Pattern(R"(\\!|\*\*(?!-?\d)|(?<!\d)\*\*)"), ""},
+      {Pattern(R"(\\[,;: ]|~)"), " "},
+      {Pattern(R"(\\([$%]))"), "$1"},
+      {Pattern(R"((-?)\\[dt]?frac\{(-?[\d.,]+)\}\{([\d.,]+)\})"), " $1$2/$3"},
+      {Pattern(R"(\\times|\\cdot|×|·|⋅)"), "*"},
+      {Pattern(R"(\^[{(]([-+]?\d+)[})]|\*\*([-+]?\d+))"), "^$1$2"},
+      // The power of a unit, as in m^2, is not the number.
+      {Pattern(R"((?<=[A-Za-z]{2}|[\s/\d][A-Za-z])\^-?\d(?!\d))"), ""}};
+  static const Pattern raised("(?:⁻|⁰|¹|²|³|⁴|⁵|⁶|⁷|⁸|⁹)+");
+  text = raised.replace(text, "^$&");
+  constexpr std::array kRaised{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
+  for (const auto [digit, form] : std::views::enumerate(kRaised))
+    text = replace_all(std::move(text), form, std::to_string(digit));
+  text = replace_all(std::move(text), "⁻", "-");
+  for (const auto& [pattern, format] : rules) text = pattern.replace(text, format);
+  return text;
+}
+
+}  // namespace
+
+Figure cell_number(std::string_view cell, char decimal_mark) {
+  const auto parts = cell_parts(cell);
+  return parts ? scaled(value_of_digits(parts->digits, decimal_mark), parts->negative, parts->exponent) : std::nullopt;
+}
+
+char proven_decimal_mark(std::string_view cell) {
+  return cell_number(cell, '.') ? decimal_mark_of(cell_parts(cell)->digits) : char{0};
+}
+
+Figure last_number(std::string_view text, char decimal_mark) {
+  // A dash after a digit or a letter is no sign: "pages 10-12".
+  static const Pattern number =
+      number_pattern(R"((?<![\d.])(?<!\d,)((?<![\w)])-)?CURRENCY?((?<![\w)])-)?(DIGITS))"
+                     R"((?:[eE]([-+]?\d{1,3})| ?[*x] ?10\^([-+]?\d{1,3})|\^([-+]?\d{1,3})| ?/ ?(DIGITS))?\z)");
+  // What stands just before a number that is only a part of the result.
+  static const Pattern inside(R"((?:\\sqrt\{?|√\(?|sqrt\(|\\[dt]?frac\{?|\}\{|\^[{(]?|/ ?)\z)");
+  static const Pattern whole_part(R"(\d +\z)");
+  const std::string typed = as_typed(plain_punctuation(text));
+  const auto last_digit = typed.find_last_of("0123456789");
+  if (last_digit == std::string::npos) return std::nullopt;
+  const std::string_view near_end = tail_of(std::string_view(typed).substr(0, last_digit + 1), kSearchedBytes);
+  const auto found = number.find(near_end);
+  if (!found) return std::nullopt;
+  const std::string_view before = near_end.substr(0, near_end.size() - found->front().size());
+  const Strings& group = *found;
+  const std::string& power = group[6];
+  const std::string& divisor = group[7];
+  // In "2 1/2" the fraction is not the whole.
+  if (inside.find(before) || (!divisor.empty() && whole_part.find(before))) return std::nullopt;
+
+  Figure value = value_of_digits(group[3], decimal_mark);
+  if (value && !power.empty()) value = std::pow(*value, to_number(replace_all(power, "+", "")).value_or(0));
+  if (!divisor.empty()) value = divide(value, value_of_digits(divisor, decimal_mark));
+  return scaled(value, !group[1].empty() || !group[2].empty(), group[4] + group[5]);
+}
+
+bool same_number(const Figure& a, const Figure& b) { return a && b && std::abs(*a - *b) <= 5e-16 * std::abs(*b); }
+
+}  // namespace tokdyno

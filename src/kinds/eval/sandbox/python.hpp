@@ -1,0 +1,24 @@
+#pragma once
+
+#include "os/command.hpp"
+
+namespace tokdyno {
+
+// In the user's cache: environments, adapters and data sets.
+Path evals_folder();
+
+// Python 3.12 with the packages of adapters/NAME.lock, built on first use.
+class Python {
+ public:
+  explicit Python(const std::string& name);
+
+  // Runs one of our adapters. It gets none of the user's variables.
+  [[nodiscard]] Command command(const std::string& script, const Strings& arguments = {}) const;
+  // All that it needs to read, beyond the system's own folders.
+  [[nodiscard]] std::vector<Path> folders() const;
+
+ private:
+  Path environment_;
+};
+
+}  // namespace tokdyno

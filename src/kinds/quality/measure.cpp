@@ -1,0 +1,157 @@
+#include "kinds/quality/measure.hpp"
+
+#include <array>
+#include <fstream>
+
+#include "base/hash.hpp"
+#include "base/pattern.hpp"
+#include "embedded.hpp"
+#include "engine/llama_cpp_launch.hpp"
+#include "formats/gguf.hpp"
+#include "kinds/quality/kind.hpp"
+#include "measure/prompts.hpp"
+#include "os/file_hash.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+namespace tokdyno {
+namespace {
+
+constexpr std::int64_t kChunkTokens = 512;
+constexpr std::size_t kBaselinesKept = 2;
+
+// Prose, code and other languages, which no model has been trained on.
+std::string own_text() {
+  std::string text(embedded::prose_txt);
+  for (const Prompt& prompt : standard_prompts()) text += "\n\n" + prompt.messages.back().content;
+  return text;
+}
+
+// Of equal files, the one with the fullest KV cache.
+std::pair<std::uintmax_t, std::ptrdiff_t> weight_of(const Target& target) {
+  std::uintmax_t bytes = 0;
+  for (const Path& part : gguf_parts(target.config->model)) bytes += fs::file_size(part);
+  return {bytes, std::ranges::count_if(std::array{"kv_type_k", "kv_type_v"}, [&](const char* key) {
+            return !contains(text_at(target.config->settings, key), "q");
+          })};
+}
+
+struct QualityJob {
+  Guard& guard;
+  Target baseline;
+  std::string text;
+  std::int64_t chunks;
+  Path predictions;
+
+  void make_room() const {
+    make_folder(predictions.parent_path());
+    auto old = list_folder(predictions.parent_path());
+    std::ranges::sort(old, std::greater(), [](const Path& file) { return fs::last_write_time(file); });
+    for (const Path& file : std::span(old).subspan(std::min(old.size(), kBaselinesKept - 1))) fs::remove(file);
+    // Two bytes for each word of the vocabulary, for the second half of each chunk.
+    const std::int64_t needed = std::min(chunks, std::ssize(text) / kChunkTokens / 2 + 1) * kChunkTokens *
+                                read_gguf_header(baseline.config->model).vocabulary.value_or(262144);
+    if (std::cmp_less(fs::space(predictions.parent_path()).available, needed))
+      refuse("the baseline's predictions need up to {}, and {} has too little free. Lower --chunks.",
+             format_bytes(needed), predictions.parent_path().string());
+  }
+
+  [[nodiscard]] Outcome measure(const Target& target, bool is_baseline, bool saves) const {
+    if (!is_baseline && !is_file(predictions))
+      fail("{} was not measured, since the baseline failed", target.config->name);
+    if (saves) make_room();
+    Recording recording(guard, target, kQuality);
+    recording.samples_sensors = false;
+    Run& run = recording.run;
+    run.protocol = "quality/1";
+    run.settings = {{"text_sha256", sha256(text)}, {"chunk_tokens", kChunkTokens}, {"chunks", chunks}};
+    if (text != own_text()) run.departures.emplace_back("own text");
+    if (!is_baseline)
+      run.settings["baseline"] = {
+          {"config", baseline.config->name},
+          {"config_hash", baseline.lock.hash},
+          {"files", encode(baseline.lock.files)},
+          {"args", encode(baseline.config->args)},
+          {"settings", json::object{{"kv_type_k", at(baseline.config->settings, "kv_type_k")},
+                                    {"kv_type_v", at(baseline.config->settings, "kv_type_v")}}}};
+    LaunchPlan plan = plan_llama_perplexity(*target.config);
+    const Path draft = predictions.string() + ".part";
+    write_file(recording.private_file("text.txt"), text);
+    Strings& words = plan.command.words;
+    append(words, {"-c", std::to_string(kChunkTokens), "--chunks", std::to_string(chunks), "-f",
+                   recording.private_file("text.txt")});
+    if (saves) append(words, {"--kl-divergence-base", draft});
+    if (!is_baseline) append(words, {"--kl-divergence-base", predictions, "--kl-divergence"});
+    recording.host(plan);
+    guard.keeps_warm = true;  // heat changes no figure here
+    say(fmt::format("Running llama-perplexity for {}{}.", target.config->name, saves ? ", the baseline" : ""));
+    Outcome outcome = recording.finish([&] { follow(recording, plan.command); });
+    if (saves && outcome.run.status == Status::valid) fs::rename(draft, predictions);
+    fs::remove(draft);
+    return outcome;
+  }
+
+  static void follow(Recording& recording, const Command& command) {
+    const Pattern statistic(R"((?:Final estimate|Mean|Same top p)[^/\\]*(?:/PPL.*|\+/-.*)?$)");
+    const Pattern count(R"(over (\d+) chunks)");
+    std::ofstream log(recording.private_file("llama-perplexity.log"));
+    std::string output;
+    const int status =
+        run_lines(command, 12 * recording.options().timeout, [&](std::string_view line, Nanos /*arrived*/) {
+          log << line << '\n';
+          output = fmt::format("{}{}\n", tail_of(output, 8192), line);
+          show_progress(std::string(line));
+          if (const auto found = statistic.find(line)) recording.raw.printed.push_back({found->front()});
+          if (const auto found = count.find(line))
+            recording.run.settings["scored_tokens"] = *to_integer((*found)[1]) * (kChunkTokens / 2 - 1);
+        });
+    if (contains(output, "you need at least"))
+      refuse("the text is too short: it must have at least {} tokens, which is about 5 KB of English",
+             2 * kChunkTokens);
+    if (status != 0) throw Abandoned(fault_of_exit("llama-perplexity", status, output).whole_text());
+  }
+};
+
+}  // namespace
+
+std::vector<std::function<Outcome()>> plan_quality(Guard& guard, std::vector<Target> targets,
+                                                   std::optional<Target> baseline, const QualityOptions& options) {
+  if (baseline) targets.push_back(*baseline);
+  for (const Target& target : targets) {
+    if (!target.config || !runs_llama_cpp_tools(*target.config))
+      refuse(
+          "quality runs llama-perplexity, so it takes GGUF files and llama.cpp configs, and {} is neither. `tokdyno "
+          "eval` scores any server.",
+          target.config ? target.config->name : target.url->text());
+  }
+  if (!baseline) baseline = *std::ranges::max_element(targets, {}, weight_of);
+  guard.redactor.learn(*baseline->config);
+  std::erase_if(targets, [&](const Target& target) { return target.lock.hash == baseline->lock.hash; });
+  const GgufHeader reference = read_gguf_header(baseline->config->model);
+  for (const Target& target : targets) {
+    const GgufHeader header = read_gguf_header(target.config->model);
+    if (header.vocabulary_hash != reference.vocabulary_hash) {
+      refuse(
+          "{} and {} have different vocabularies ({} and {} tokens), so their predictions cannot be compared. Give "
+          "quantisations of one model.",
+          target.config->name, baseline->config->name, header.vocabulary.value_or(0), reference.vocabulary.value_or(0));
+    }
+  }
+  const std::string text = options.text.value_or(own_text());
+  const std::string key =
+      short_hash(dump(json::array{baseline->lock.hash, sha256(text), options.chunks,
+                                  file_sha256(plan_llama_perplexity(*baseline->config).command.words.front())}));
+  const auto job = std::make_shared<QualityJob>(
+      QualityJob{guard, *baseline, text, options.chunks, fs::absolute(cache_folder() / "quality" / key)});
+  std::vector<std::function<Outcome()>> measurements;
+  if (targets.empty() || !is_file(job->predictions)) {
+    measurements.emplace_back([job, saves = !targets.empty()] { return job->measure(job->baseline, true, saves); });
+  } else {
+    say(fmt::format("The predictions of the baseline, {}, are still on the disk.", baseline->config->name));
+  }
+  for (const Target& target : targets)
+    measurements.emplace_back([job, target] { return job->measure(target, false, false); });
+  return measurements;
+}
+
+}  // namespace tokdyno

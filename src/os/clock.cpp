@@ -1,0 +1,21 @@
+#include "os/clock.hpp"
+
+#include "os/interrupt.hpp"
+
+namespace tokdyno {
+namespace {
+
+class RealClock final : public Clock {
+ public:
+  [[nodiscard]] Nanos now() const override { return tokdyno::now(); }
+  void wait(Nanos time) override { wait_for(time); }
+};
+
+}  // namespace
+
+Clock& real_clock() {
+  static RealClock clock;
+  return clock;
+}
+
+}  // namespace tokdyno

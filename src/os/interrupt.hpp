@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+
+#include "base/time.hpp"
+
+namespace tokdyno {
+
+// Ctrl-C, a termination signal, or the end of --max-time. Whoever holds measurements catches it and keeps them.
+struct Interrupted : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+// The first signal asks the work to stop; a second ends the process at once.
+void catch_signals();
+void interrupt_at(Nanos deadline);
+// Runs `work`, and interrupts it after `time`. Returns false if it came to that. A signal still throws Interrupted.
+bool finishes_within(Nanos time, const std::function<void()>& work);
+
+bool interrupted();
+void throw_if_interrupted();
+// Sleeps, but throws Interrupted as soon as it is due.
+void wait_for(Nanos time);
+
+}  // namespace tokdyno

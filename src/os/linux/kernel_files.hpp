@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/values.hpp"
+#include "os/descriptor.hpp"
+
+namespace tokdyno {
+
+// /sys, or the tree that TOKDYNO_SYSFS names.
+Path sysfs();
+// The number after `label` at the start of a line, in a file such as /proc/meminfo. One that has a unit comes in bytes.
+Count labelled_number(std::string_view text, std::string_view label);
+
+}  // namespace tokdyno
