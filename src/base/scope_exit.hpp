@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 namespace tokdyno {
 
 // Calls a function when the scope ends, however it ends.

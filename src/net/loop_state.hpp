@@ -12,6 +12,7 @@
 #include <optional>
 #include <vector>
 
+#include "net/loop.hpp"
 #include "net/stamped_socket.hpp"
 
 // Private to src/net: the only headers that show Asio types are this one and stamped_socket.hpp.

@@ -1,6 +1,7 @@
 #include "os/clock.hpp"
 
 #include "os/interrupt.hpp"
+#include "os/time.hpp"
 
 namespace tokdyno {
 namespace {

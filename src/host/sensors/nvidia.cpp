@@ -3,6 +3,7 @@
 #include <array>
 
 #include "figures/stats.hpp"
+#include "host/sensors/nvml_api.hpp"
 #include "host/sensors/sensor.hpp"
 #include "os/files.hpp"
 #include "os/time.hpp"
