@@ -159,7 +159,9 @@ def measure_all(folder: Path, model: Path, rehearse: bool) -> dict[str, Json]:
             runs = measure(folder, *chat)
         runs += measure(folder, "depth", "whole.toml", "--pause", "1")
         runs += measure(folder, "rig", "--tests", write_rig_test(folder, model), "--model-file", str(model))
-    runs += measure(folder, "ab", "whole.toml", "no-flash.toml", "--precision", "10" if rehearse else "2", "--max-time", "150")
+    runs += measure(
+        folder, "ab", "whole.toml", "no-flash.toml", "--precision", "10" if rehearse else "2", "--max-time", "150"
+    )
     return {run["protocol"].split("/")[0]: run for run in runs}
 
 
@@ -175,7 +177,13 @@ def report(runs: dict[str, Json], comparisons: list[Comparison]) -> None:
     print_table(
         ["", "tokdyno", "The witness", "Difference", "Within"],
         [
-            [c.name, f"{c.ours:.5g}", f"{c.theirs:.5g}", f"{c.difference:+.2%}", f"{c.tolerance:.0%}" if c.agrees else "NO"]
+            [
+                c.name,
+                f"{c.ours:.5g}",
+                f"{c.theirs:.5g}",
+                f"{c.difference:+.2%}",
+                f"{c.tolerance:.0%}" if c.agrees else "NO",
+            ]
             for c in comparisons
         ],
     )

@@ -33,7 +33,9 @@ def test_every_run_opens_and_verifies_also_in_a_bundle_and_on_the_site(bench, ru
     assert len(folders) == len(published) == len(runs) - 1
     bench.run("verify", *folders)
     exported = bench.json("export")
-    assert [(run["status"], run["results"]) for run in exported] == [(run["status"], run["results"]) for run in published]
+    assert [(run["status"], run["results"]) for run in exported] == [
+        (run["status"], run["results"]) for run in published
+    ]
     assert bench.runs() == runs
 
 

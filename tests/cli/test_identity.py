@@ -120,7 +120,9 @@ def test_a_stream_that_names_another_model_voids_the_run(bench, sim):
         end = {"model": name, "choices": [{"delta": {"content": "x"}, "finish_reason": "stop"}]}
         return f"data: {json.dumps(end)}\n\n"
 
-    server = sim(body=stream("first"), rules=[{"from": 6, "body": stream("second")}, {"from": 7, "body": stream("first")}])
+    server = sim(
+        body=stream("first"), rules=[{"from": 6, "body": stream("second")}, {"from": 7, "body": stream("first")}]
+    )
     assert "unchanged" in failed_checks(bench.chat(server.url, status=1))
 
 
@@ -150,7 +152,9 @@ def test_ollamas_memory_is_that_of_the_measured_model(bench, model):
     recipe = bench.write("Otherfile", f"FROM {other}\nPARAMETER num_thread 1\nPARAMETER num_ctx 32768\n")
     assert bench.spawn("ollama", "create", "other", "-f", recipe, env={"OLLAMA_HOST": url}).wait() == 0
     alone = bench.chat(url, "--model", "measured", "--max-tokens", 200)["telemetry"]["peak_heap_bytes"]
-    assert call(url + "/api/generate", {"model": "other", "prompt": "a", "stream": False, "options": {"num_predict": 1}})
+    assert call(
+        url + "/api/generate", {"model": "other", "prompt": "a", "stream": False, "options": {"num_predict": 1}}
+    )
     beside = bench.chat(url, "--model", "measured", "--max-tokens", 200)["telemetry"]["peak_heap_bytes"]
     assert len(json.loads(call(url + "/api/ps"))["models"]) == 2
     assert beside == pytest.approx(alone, abs=30 * MIB)

@@ -88,12 +88,28 @@ def test_every_command_and_flag_that_the_text_names_exists(bench):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_glossary_is_sorted_terms_with_one_plain_paragraph_each():
+    entries = [entry.strip().split("\n\n") for entry in (ROOT / "docs/glossary.md").read_text().split("\n## ")[1:]]
+    assert [entry for entry in entries if len(entry) != 2 or re.search(r"^[-|]|\]\(", entry[1], re.M)] == []
+    terms = [term.lower() for term, _ in entries]
+    assert {"allowance", "config", "depth", "lab"} <= set(terms) and terms == sorted(set(terms))
+
+
+def test_help_lists_every_command_once_under_its_job(bench):
+    groups = re.findall(r"^([A-Z][\w ]+):\n((?:  [a-z].*\n(?:   .*\n)*)+)", bench.run("--help").stdout, re.M)
+    commands_of = {title: re.findall(r"^  ([a-z]+)", lines, re.M) for title, lines in groups}
+    listed = [line.split()[0] for line in bench.run("__complete", "").stdout.splitlines()]
+    assert sorted(name for names in commands_of.values() for name in names) == sorted(listed)
+    assert commands_of["Measure speed"] == ["chat", "depth", "latency", "load", "run"]
 
 
 def test_the_published_schemas_are_those_of_the_program(bench):

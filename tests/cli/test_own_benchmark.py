@@ -15,7 +15,8 @@ def verdicts(bench, serve, text, name="tasks.csv"):
     "text",
     [
         "prompt;answer\nAnswer: 47.5;47,5\nAnswer: 1234567;1.234.567\nAnswer: 1,200;1.200\nAnswer: 0,5;0,50 €\n",
-        'prompt,answer\nAnswer: 1234,1234.0\nAnswer: 1234,"1,234"\nAnswer: -1200.5,"-$1,200.50"\nAnswer: 0.00002,2E-05\n',
+        'prompt,answer\nAnswer: 1234,1234.0\nAnswer: 1234,"1,234"\n'
+        'Answer: -1200.5,"-$1,200.50"\nAnswer: 0.00002,2E-05\n',
         '{"prompt": "Answer: 0.00001", "answer": 0.00001}\n{"prompt": "1 × 10^21", "answer": 1e21}\n',
     ],
     ids=["German", "English", "JSON"],

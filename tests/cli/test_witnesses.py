@@ -100,7 +100,11 @@ def on_gpu(bench, sim, gpus):
 
 @pytest.mark.parametrize(
     "command",
-    [["chat", "--quick"], ["depth", "--depths", "0,256", "--repeat", 2, "--pause", 0], ["load", "--agent", "--turns", 3]],
+    [
+        ["chat", "--quick"],
+        ["depth", "--depths", "0,256", "--repeat", 2, "--pause", 0],
+        ["load", "--agent", "--turns", 3],
+    ],
     ids=["chat", "depth", "agent"],
 )
 def test_after_a_burst_on_the_gpu_the_request_is_sent_again_and_finds_no_cache(bench, on_gpu, command):
