@@ -27,7 +27,7 @@ ComparedRun with_its_figures(const Run& run) {
   return {&run, kind.compared != nullptr ? kind.compared(run) : ComparedRows()};
 }
 
-// `example` is any run of the family.
+// Collects a side's runs that are of the same protocol family as `example`.
 Pool pool_for(const Side& side, const Run& example) {
   Pool pool;
   for (const Run& run : side.runs) {
@@ -61,7 +61,7 @@ class Comparer {
 
   Comparison result;
 
-  // `example` is any run of the family.
+  // Adds the lines and the notes for the protocol family of `example`, if at least two sides have runs of it.
   void add_family(const Run& example) {
     std::vector<Pool> pools;
     for (const Side& side : sides_) pools.push_back(pool_for(side, example));
@@ -77,7 +77,8 @@ class Comparer {
       if (pool.empty()) continue;
       for (const ComparedRow& row : pool.back().rows) {
         if (figures == nullptr) figures = &row.figures;
-        if (!seen_rows.insert(row.name).second) continue;
+        const bool is_new_row = seen_rows.insert(row.name).second;
+        if (!is_new_row) continue;
         for (const ComparedFigure& figure : *figures)
           add_line({family_of(example), row.name, std::string(figure.key), std::string(figure.label)}, pools);
       }
@@ -89,7 +90,7 @@ class Comparer {
     if (!std::ranges::contains(result.notes, text)) result.notes.push_back(text);
   }
 
-  // Null where the run has no value for the line.
+  // Returns the run's figure for a line of the comparison, or null if the run has no valid value for it.
   const ComparedFigure* find_figure(const ComparedRun& compared, const ComparisonLine& line) {
     // An import may have several rows of one name, for different models or settings. None stands for the others.
     if (std::ranges::count(compared.rows, line.row, &ComparedRow::name) > 1) {
@@ -128,7 +129,7 @@ class Comparer {
       if (&pool == &pools.front() || !estimate || !base.sound || !other.sound) continue;
       ratio = {*estimate};
       if (const auto interval = interval_of_ratio(base.repeats, other.repeats)) {
-        // Centred on the ratio that is shown, which is of plain means.
+        // The interval is centred on the ratio that is shown, which is a ratio of plain means.
         const double margin = std::sqrt(interval->high / interval->low);
         ratio = {*estimate, *estimate / margin, *estimate * margin};
         note(
@@ -164,8 +165,11 @@ class Comparer {
     std::set<std::string> power_scopes;
     for (std::size_t side = 0; side < pools.size(); ++side) {
       const Run& run = pools[side].empty() ? sides_[side].runs.back() : *pools[side].back().run;
-      for (const auto& [key, value] : conditions_of(run))
-        settings.try_emplace(std::string(key), pools.size(), nullptr).first->second[side] = value;
+      for (const auto& [key, value] : conditions_of(run)) {
+        json::array& of_each_side = settings[std::string(key)];
+        of_each_side.resize(pools.size());
+        of_each_side[side] = value;
+      }
       if (pools[side].empty()) continue;
       present.push_back(&run);
       const ComparedRows& rows = pools[side].back().rows;

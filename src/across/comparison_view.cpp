@@ -35,9 +35,9 @@ std::string render_comparison(const Comparison& comparison) {
     const SideInfo& info = comparison.sides[side];
     Strings counts;
     for (const auto& [protocol, count] : info.runs_by_protocol) counts.push_back(counted(count, protocol + " run"));
-    out += fmt::format(
-        "{}  {}\n", styled(letter_of(side), Style::bold),
-        printable(fmt::format("{} ({})", info.title, info.runs.size() == 1 ? info.runs[0] : join(counts, ", "))));
+    const std::string runs = info.runs.size() == 1 ? info.runs[0] : join(counts, ", ");
+    out += fmt::format("{}  {}\n", styled(letter_of(side), Style::bold),
+                       printable(fmt::format("{} ({})", info.title, runs)));
   }
   out += "\n" + render_differences(comparison);
 
@@ -45,7 +45,8 @@ std::string render_comparison(const Comparison& comparison) {
   std::string_view row_name;
   for (const ComparisonLine& line : comparison.lines) {
     if (tables.empty() || tables.back().header[0] != line.protocol) {
-      Strings& header = tables.emplace_back(Table{.header = {line.protocol, ""}, .text_columns = 2}).header;
+      tables.push_back({.header = {line.protocol, ""}, .text_columns = 2});
+      Strings& header = tables.back().header;
       for (std::size_t side = 0; side < line.values.size(); ++side) header.push_back(letter_of(side));
       for (std::size_t side = 1; side < line.values.size(); ++side) header.push_back(letter_of(side) + " ÷ A");
       row_name = {};

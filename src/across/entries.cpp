@@ -72,7 +72,8 @@ void add_speeds(Entry& entry) {
   if (server.context) put("context", Reading{static_cast<double>(*server.context)});
 }
 
-void complete(Entry& entry) {
+// Fills in everything about an entry that follows from its runs, except the scores.
+void describe_entry(Entry& entry) {
   entry.chat = latest_pool(entry.runs, kChat.name);
   for (const std::string_view family : {kBenchLadder, kServedLadder}) {
     if (const RunList pool = latest_pool(entry.runs, family); !pool.empty()) entry.ladder = pool.back();
@@ -135,7 +136,9 @@ MaybeText entry_id_of(const Run& run) {
 }
 
 std::string base_model_of(const Run& run) {
+  // `packing` matches a folder, an ending such as "-00001-of-00003.gguf", and Ollama's ":latest".
   static const Pattern packing(R"((?i)^.*/|(-\d{5}-of-\d{5})?\.gguf$|:latest$)");
+  // `quantisation` matches a part of a name such as "-Q4_K_M", "-UD-IQ2_XXS" or ".BF16".
   static const Pattern quantisation(R"((?i)[-._](UD-)?(I?Q\d\w*|MXFP4\w*|B?F16|F32|FP8|AWQ|GPTQ)(?=$|[-.]))");
   const std::string name = quantisation.replace(packing.replace(run.server.model, ""), "");
   return name.empty() ? title_of(run) : name;
@@ -161,10 +164,10 @@ std::optional<Reading> pooled_reading(const RunList& chat, std::string_view pass
 EntryList leaders(const EntryList& entries, const Measure& measure) {
   EntryList known = entries;
   std::erase_if(known, [&](const Entry* entry) { return !entry->figure(measure.key); });
-  const auto is_odd = [&](const Entry* entry) {
+  const auto is_non_standard = [&](const Entry* entry) {
     return !measure.key.ends_with("_score") && !entry->chat.back()->departures.empty();
   };
-  if (!std::ranges::all_of(known, is_odd)) std::erase_if(known, is_odd);
+  if (!std::ranges::all_of(known, is_non_standard)) std::erase_if(known, is_non_standard);
   std::ranges::stable_sort(
       known, {}, [&](const Entry* entry) { return *entry->figure(measure.key) * (measure.higher_is_better ? -1 : 1); });
   return known;
@@ -178,18 +181,19 @@ std::vector<Entry> entries_of(const std::vector<Run>& runs) {
     board.add(run);
     const MaybeText id = entry_id_of(run);
     if (!id) continue;
-    Entry& entry = by_id.try_emplace(*id, Entry{*id}).first->second;
+    Entry& entry = by_id[*id];
+    entry.id = *id;
     entry.runs.push_back(&run);
     of_run[run.id] = &entry;
   }
   std::map<std::pair<MaybeText, std::string>, int> namesakes;
   for (auto& [id, entry] : by_id) {
-    complete(entry);
+    describe_entry(entry);
     ++namesakes[{entry.machine, entry.name}];
   }
   for (Scorecard& card : board.cards()) {
     Entry& entry = *of_run.at(card.benchmarks.begin()->second.run);
-    // A URL's runs each have a card.
+    // Each run against a URL has a card of its own, and the entry keeps the best of them.
     if (!entry.scores || entry.scores->merit() < card.merit()) add_scores(entry, std::move(card));
   }
   std::vector<Entry> entries;

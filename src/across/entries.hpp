@@ -6,8 +6,8 @@
 
 namespace tokdyno {
 
-// The ends are one standard error for a score; the slowest and fastest request for decode and first token; and for
-// the rest, the least and greatest of the pooled runs.
+// One figure of an entry, with a range. For a score, the range is one standard error. For decode speed and the first
+// token, it spans the requests. For every other figure, it spans the pooled runs.
 struct Reading {
   double value = 0;
   Figure low;
@@ -37,32 +37,33 @@ struct Entry {
   const Run* ladder = nullptr;
 
   [[nodiscard]] Figure figure(std::string_view key) const;
-  // The run whose launch stands for it: one of a server, where there is one.
+  // Returns the run whose launch and settings describe the entry. A run through a server is preferred.
   [[nodiscard]] const Run& described_by() const;
 };
 BOOST_DESCRIBE_STRUCT(Entry, (),
                       (id, name, model, quantisation, engine, engine_build, config_hash, machine, tags, figures,
                        chat_runs, scores))
 
-// Letters, digits and dashes from the text, and a hash of `unique`.
+// Makes a name for a file from the text's letters and digits, and a hash of `unique`.
 std::string slug_of(std::string_view text, std::string_view unique);
-// Null for a run that is of no one config.
+// Returns the id of the entry that a run belongs to, or null if the run did not measure one config.
 MaybeText entry_id_of(const Run& run);
 // The model's name without its folder, file ending and quantisation.
 std::string base_model_of(const Run& run);
 
-// The latest of these runs that is of the family, with all that pool with it. Standard runs go before others.
+// Returns the latest run of a protocol family, with the runs that pool with it. A run of the standard protocol is
+// preferred to a later run that departs from it.
 RunList latest_pool(const RunList& runs, std::string_view family);
 // The mean, over some chat runs, of one figure of one pass.
 using PassFigure = std::function<Figure(const ChatRow&)>;
 std::optional<Reading> pooled_reading(const RunList& chat, std::string_view pass, const PassFigure& figure);
 
 using EntryList = std::vector<const Entry*>;
-// Those that have the figure, the best first. A shortened protocol did other work, so it counts only where none is
-// standard.
+// Returns the entries that have the figure, the best first. A run that departed from the protocol did other work, so
+// its entry counts only if no entry has a standard run.
 EntryList leaders(const EntryList& entries, const Measure& measure);
 
-// By machine, and fastest first. They point into `runs`.
+// Groups runs into entries, sorted by machine and then fastest first. The entries point into `runs`.
 std::vector<Entry> entries_of(const std::vector<Run>& runs);
 
 }  // namespace tokdyno

@@ -13,8 +13,9 @@ namespace {
 
 // Separate runs of one config differ by about this much.
 constexpr double kRunToRunNoise = 0.04;
+constexpr std::size_t kMostRunnersUp = 3;
 
-// A figure that was not measured meets no limit.
+// Says which limit an entry breaks, or returns "" if it keeps them all. A figure that was not measured meets no limit.
 std::string broken_limit(const Entry& entry, const Wants& wants) {
   // That no GPU was found proves nothing, since some cannot be read.
   const Run& run = entry.described_by();
@@ -36,7 +37,8 @@ std::string broken_limit(const Entry& entry, const Wants& wants) {
 
 std::string_view model_key(const Entry& entry) { return served_model_hash(entry.described_by()); }
 
-// Null where the configs' names do not tell them apart, as after a file was edited.
+// Builds the tokdyno command that measures these entries. Returns null if the configs' names do not tell them apart, as
+// after a file was edited.
 MaybeText command_on(const std::string& command, const EntryList& entries) {
   Strings names;
   for (const Entry* entry : entries) names.push_back(title_of(*entry->runs.back()));
@@ -55,18 +57,19 @@ bool is_side(const Run& side, const Entry& entry) {
          same_build(side, entry.described_by());
 }
 
-// The winner of the latest `ab` run on these two entries that had a winner. Null where there is no such run.
-const Entry* settled_by_ab(const std::vector<Run>& runs, const Entry& x, const Entry& y, std::string_view metric) {
+// Returns the winner of the latest `ab` run on these two entries that had a winner, or null if there is no such run.
+const Entry* settled_by_ab(const std::vector<Run>& runs, const Entry& first, const Entry& second,
+                           std::string_view metric) {
   for (const Run& run : runs | std::views::reverse) {
-    if (!is_of_kind(run, kAb) || !counts_for_headlines(run) || run.machine != x.machine) continue;
+    if (!is_of_kind(run, kAb) || !counts_for_headlines(run) || run.machine != first.machine) continue;
     const AbRow* row = find_metric(run, metric);
     const std::vector<Run> sides = decode<AbSettings>(run.settings).sides;
     if (row == nullptr || row->verdict == kTooClose || sides.size() != 2) continue;
     const bool a_won = row->verdict == kSideA;
     const Run& winner = sides[a_won ? 0 : 1];
     const Run& loser = sides[a_won ? 1 : 0];
-    if (is_side(winner, x) && is_side(loser, y)) return &x;
-    if (is_side(winner, y) && is_side(loser, x)) return &y;
+    if (is_side(winner, first) && is_side(loser, second)) return &first;
+    if (is_side(winner, second) && is_side(loser, first)) return &second;
   }
   return nullptr;
 }
@@ -83,7 +86,7 @@ std::string weights_of(const std::optional<Launch>& launch) {
 
 // Each candidate's KL divergence from one baseline on one text. It is empty unless all of them have one.
 std::vector<Score> divergences(const std::vector<Run>& runs, const EntryList& candidates) {
-  // By the baseline and the text, and then by the weights.
+  // The divergences are filed by the baseline and the text, and then by the weights.
   std::map<std::string, std::map<std::string, Score>> by_baseline;
   for (const Run& run : runs) {
     if (!is_of_kind(run, kQuality) || run.status != Status::valid) continue;
@@ -145,24 +148,32 @@ void pick_by_figure(Pick& result, const EntryList& ranked, const std::vector<Run
   EntryList close = ranked;
   std::erase_if(close,
                 [&](const Entry* entry) { return *entry->figure(key) < *best->figure(key) * (1 - kRunToRunNoise); });
-  // The fastest that has lost to no other. Verdicts that go round in a circle settle nothing.
+  // The pick is the fastest entry that has lost no A/B run to another. Verdicts that go round in a circle settle
+  // nothing.
   const auto has_lost = [&](const Entry* entry) {
     return std::ranges::any_of(
         close, [&](const Entry* other) { return other != entry && settled_by_ab(runs, *entry, *other, key) == other; });
   };
   EntryList unbeaten = close;
   std::erase_if(unbeaten, has_lost);
-  const bool parted = !unbeaten.empty() && unbeaten.size() < close.size();
-  if (parted) close = unbeaten;
+  const bool ab_ruled_some_out = !unbeaten.empty() && unbeaten.size() < close.size();
+  if (ab_ruled_some_out) close = unbeaten;
   best = close.front();
   close.erase(close.begin());
   result.entry = best;
   std::string merit = key == "tokens_per_joule" ? "most efficient" : "fastest";
   if (key != "tokens_per_joule" && !best->scores) merit += "; quality not measured";
   result.why = fmt::format("{} ({:.4g} {}{})", merit, *best->figure(key), measure_named(key).unit,
-                           parted ? ", and A/B runs rule out others as fast" : "");
+                           ab_ruled_some_out ? ", and A/B runs rule out others as fast" : "");
   for (const Entry* entry : close) result.tied_with.push_back(entry->name);
   if (!close.empty()) result.settle_by = command_on("ab", {best, close.front()});
+}
+
+// Lists the figures that can decide a goal. The first that any entry has is used.
+std::vector<std::string_view> deciding_figures(std::string_view goal) {
+  if (goal == "coding") return {"coding_work_score", "quick_score", "decode_tok_s"};
+  if (goal == "speed") return {"decode_tok_s"};
+  return {"tokens_per_joule"};
 }
 
 }  // namespace
@@ -174,11 +185,7 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
     if (!reason.empty()) result.ruled_out[entry->name] = reason;
     return !reason.empty();
   });
-  const std::vector<std::string_view> keys =
-      wants.goal == "coding"
-          ? std::vector<std::string_view>{"coding_work_score", "quick_score", "decode_tok_s"}
-          : std::vector<std::string_view>{wants.goal == "speed" ? "decode_tok_s" : "tokens_per_joule"};
-  for (const std::string_view key : keys) {
+  for (const std::string_view key : deciding_figures(wants.goal)) {
     const EntryList ranked = leaders(entries, measure_named(key));
     if (ranked.empty()) continue;
     for (const Entry* entry : entries) {
@@ -193,7 +200,7 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
     }
     for (const Entry* entry : ranked) {
       if (entry != result.entry && std::ranges::count(result.tied_with, entry->name) == 0 &&
-          result.runners_up.size() < 3)
+          result.runners_up.size() < kMostRunnersUp)
         result.runners_up.push_back(
             fmt::format("{} ({:.4g} {})", entry->name, *entry->figure(key), measure_named(key).unit));
     }

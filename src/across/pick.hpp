@@ -22,7 +22,8 @@ struct Pick {
 };
 BOOST_DESCRIBE_STRUCT(Pick, (), (why, tied_with, runners_up, settle_by, ruled_out))
 
-// `entries` are of one machine. `runs` are the lab's, for what `ab` and `quality` have found.
+// Chooses the best of one machine's entries. `runs` are all of the lab's, so that `ab` and `quality` runs can break
+// ties.
 Pick pick(std::vector<const Entry*> entries, const std::vector<Run>& runs, const Wants& wants);
 
 }  // namespace tokdyno

@@ -10,7 +10,7 @@ namespace {
 
 bool is_rankable(const Scorecard& card) { return card.coding_work_score && !card.throttled; }
 
-// Empty where the two can be paired.
+// Says why two results of a benchmark cannot be paired, or returns "" if they can.
 std::string obstacle(const CardRow& a, const CardRow& b) {
   if (a.subset_sha256 != b.subset_sha256) return "on different tasks";
   if (a.mode != b.mode)
@@ -29,6 +29,7 @@ void Scorecard::add(const Run& run, bool standard_only) {
     if (!standard_only || row.departures.empty()) rows[row.name] = {row, run.id};
   }
   if (rows.empty()) return;
+  // The earlier benchmarks stay on the card only if they were throttled, or not, just as this run was.
   if (throttled == (run.throttled == true)) rows.merge(benchmarks);
   *this = {.name = title_of(run),
            .config_hash = run.config_hash,
@@ -57,7 +58,10 @@ std::tuple<bool, std::size_t, std::string> Scorecard::merit() const {
 void Scoreboard::add(const Run& run) {
   if (!is_of_kind(run, kEval)) return;
   // Each row knows its own departures, so the protocol's suffix does not keep runs apart here.
-  if (!pool_key(run)) return cards_[run.id].add(run, true);
+  if (!pool_key(run)) {
+    cards_[run.id].add(run, true);
+    return;
+  }
   const auto key_for = [&](const MaybeText& build) {
     return fmt::format("{}\n{}\n{}", *run.config_hash, *build, *run.machine);
   };
@@ -95,20 +99,21 @@ std::vector<Scorecard> Scoreboard::cards() const {
 
 std::vector<ScoreLine> compare_scores(const std::vector<Scorecard>& sides, Strings& notes) {
   std::map<std::string, ScoreLine> by_name;
-  std::set<std::pair<std::size_t, std::string>> apart;
+  std::set<std::pair<std::size_t, std::string>> unpaired;  // a side, and a benchmark
   const auto new_line = [&](const std::string& name) {
     return ScoreLine{name, decltype(ScoreLine::scores)(sides.size()), decltype(ScoreLine::differences)(sides.size())};
   };
   const Scorecard& first = sides.front();
   for (std::size_t side = 0; side < sides.size(); ++side) {
     for (const auto& [name, row] : sides[side].benchmarks) {
-      ScoreLine& line = by_name.try_emplace(name, new_line(name)).first->second;
+      by_name.try_emplace(name, new_line(name));
+      ScoreLine& line = by_name.at(name);
       line.scores[side] = score_of(row.task_scores);
       const auto base = first.benchmarks.find(name);
       if (side == 0 || base == first.benchmarks.end()) continue;
       if (const std::string why = obstacle(base->second, row); !why.empty()) {
         notes.push_back(fmt::format("{} ran {}, so its scores, and totals that hold it, are not compared.", name, why));
-        apart.emplace(side, name);
+        unpaired.emplace(side, name);
         continue;
       }
       line.differences[side] = paired_difference(base->second.task_scores, row.task_scores);
@@ -118,12 +123,13 @@ std::vector<ScoreLine> compare_scores(const std::vector<Scorecard>& sides, Strin
   }
   std::vector<ScoreLine> lines;
   for (auto& [name, line] : by_name) lines.push_back(std::move(line));
+  // A total is paired only if every benchmark in it could be.
   for (const Tier tier : {Tier::quick, Tier::both}) {
     ScoreLine line = new_line(tier == Tier::quick ? "quick_score" : "coding_work_score");
     for (std::size_t side = 0; side < sides.size(); ++side) {
       line.scores[side] = total_of(sides[side].task_scores(), tier);
       const bool blocked = std::ranges::any_of(kScoredBenchmarks, [&](const ScoredBenchmark& part) {
-        return (part.quick || tier == Tier::both) && apart.contains({side, std::string(part.name)});
+        return (part.quick || tier == Tier::both) && unpaired.contains({side, std::string(part.name)});
       });
       if (side > 0 && !blocked)
         line.differences[side] = paired_total(first.task_scores(), sides[side].task_scores(), tier);

@@ -25,14 +25,14 @@ struct Scorecard {
   MaybeText bfcl_mode;
   std::map<std::string, CardRow> benchmarks;
 
-  // By its key among kMeasures.
+  // Returns the total that has this key in kMeasures.
   [[nodiscard]] const std::optional<Total>& total(std::string_view key) const {
     return key == "quick_score" ? quick_score : coding_work_score;
   }
-  // Runs come oldest first. A throttled result never replaces one that was not.
+  // Adds an eval's results. Runs must come oldest first. A throttled result never replaces one that was not throttled.
   void add(const Run& run, bool standard_only);
   [[nodiscard]] BenchmarkScores task_scores() const;
-  // Of one config's cards, the greatest stands for it: unthrottled, then the fullest, then the latest.
+  // Orders a config's cards, of which the greatest is shown: unthrottled first, then the fullest, then the latest.
   [[nodiscard]] std::tuple<bool, std::size_t, std::string> merit() const;
 };
 BOOST_DESCRIBE_STRUCT(Scorecard, (),
@@ -43,8 +43,8 @@ BOOST_DESCRIBE_STRUCT(Scorecard, (),
 class Scoreboard {
  public:
   void add(const Run& run);
-  // By machine; within one, the ranked first, then the rest by quick-tier score. A config appears once, with the
-  // engine build on which it has the most benchmarks.
+  // Returns the cards by machine. Within a machine, the ranked cards come first, and the rest follow by quick-tier
+  // score. A config appears once, with the engine build on which it has the most benchmarks.
   [[nodiscard]] std::vector<Scorecard> cards() const;
 
  private:

@@ -60,7 +60,7 @@ class Batch {
 
   std::vector<ConfigResult> results;
 
-  // Every config is read before any is run, so that a typo shows now and not in the small hours.
+  // Every config is read before any is run, so that a typo shows at once, and not hours into the batch.
   void add(const std::string& typed, bool alone) {
     ConfigResult& result = results.emplace_back(ConfigResult{.name = Path(typed).stem()});
     Target& target = targets_.emplace_back();
@@ -111,6 +111,7 @@ class Batch {
   }
 
  private:
+  // Returns a text that is the same whenever the same work is asked for, so that the journal can be found again.
   [[nodiscard]] std::string identity() const {
     const Options& shared = guard_.options;
     json::array parts{encode(shared.max_tokens),     encode(shared.warmup), shared.extra_body,     options_.quick,
@@ -121,6 +122,7 @@ class Batch {
     return dump(parts);
   }
 
+  // Takes the runs that the batch has already made off the plan, and learns from the lab how long each step takes.
   void recall(const Journal& journal) {
     guard_.lab.for_each_run([&](Run&& run) {
       const auto step = std::ranges::find_if(planned_, [&](const PlannedRun& candidate) {
@@ -152,19 +154,22 @@ class Batch {
            options_.depth.repeat == standard.repeat && options_.depth.pause_s == standard.pause_s;
   }
 
-  // By this config's last such run, else any config's, else any speed run at all.
+  // Says how long the planned runs will take, starting at `from`. A run is expected to take as long as the same step
+  // last did for its config, or else for any config, or else as long as the average speed run.
   [[nodiscard]] std::string time_left(std::size_t from) const {
     const Figure typical = mean_of(
         collect(seconds_, [](const auto& known) { return known.first.second->takes_hours ? Figure() : known.second; }));
     Figure total = 0;
     std::int64_t evals = 0;
     for (const PlannedRun& planned : std::span(planned_).subspan(from)) {
+      if (planned.step->takes_hours) {
+        ++evals;
+        continue;
+      }
       auto known = seconds_.find({targets_[planned.config].lock.hash, planned.step});
       if (known == seconds_.end()) known = seconds_.find({"", planned.step});
-      const Figure expected = known != seconds_.end() ? known->second : typical;
-      const Figure seconds = planned.step->takes_hours ? 0 : expected;
+      const Figure seconds = known != seconds_.end() ? known->second : typical;
       total = total && seconds ? Figure(*total + *seconds) : std::nullopt;
-      evals += planned.step->takes_hours ? 1 : 0;
     }
     Strings parts;
     if (!total) parts.emplace_back("The first tokens will show how long it takes.");
@@ -176,7 +181,7 @@ class Batch {
     return join(parts, " ");
   }
 
-  // False if it was interrupted.
+  // Makes one planned run, and notes its result or its error. Returns false if the run was interrupted.
   bool take(const PlannedRun& planned) {
     ConfigResult& result = results[planned.config];
     try {
@@ -186,7 +191,8 @@ class Batch {
       say(fmt::format("Run {}: {}. {}", outcome.run.id, status_with_tags(outcome.run), headline_of(outcome.run)));
       if (const Check* failed = first_failure(outcome.whole)) say(failed->detail);
       note_duration(outcome.run);
-      return result.runs.emplace_back(std::move(outcome.run)).status != Status::interrupted;
+      result.runs.push_back(std::move(outcome.run));
+      return result.runs.back().status != Status::interrupted;
     } catch (const Interrupted&) {
       throw;
     } catch (const std::runtime_error& error) {

@@ -16,7 +16,8 @@ const Run* counted_chat_run(const ConfigResult& config) {
   return found != config.runs.end() ? &*found : nullptr;
 }
 
-// From the served ladder where there is one, since that is what a user of the server gets.
+// Returns the rows of the config's depth ladder. The served ladder is preferred, since that is what a user of the
+// server gets.
 std::vector<DepthRow> ladder_of(const ConfigResult& config) {
   std::vector<DepthRow> tests;
   for (const Run& run : config.runs) {

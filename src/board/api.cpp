@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::int64_t kMostRigsInAnAnswer = 500;
 constexpr std::int64_t kRowsInAChunk = 200;
+constexpr int kLongestHandle = 60;
+constexpr int kLongestUse = 200;
+constexpr std::size_t kMostBytesInACharacter = 4;
 
 RigTests tests_for(const RigTests& tests, const std::string& id) {
   const RigTest* test = find_test(tests, id);
@@ -27,6 +30,7 @@ json::object public_record(const BoardRun& run) {
   return record;
 }
 
+// Describes the run that was sent through a link: its rank, its page, and the address that withdraws it.
 json::object landing_of(const BoardApi& api, const std::string& token, std::int64_t id) {
   json::object landing{{"state", "done"}, {"id", id}};
   if (const auto run = api.store.run(id)) {
@@ -51,20 +55,25 @@ const Strings& csv_columns() {
   return columns;
 }
 
-std::string csv_line(const json::object& record) {
-  Strings cells;
-  for (const std::string& column : csv_columns()) {
+// A column such as "gpus.model" holds that field of every GPU, with bars between them.
+std::string csv_cell(const json::object& record, const std::string& column) {
+  constexpr std::string_view kGpuPrefix = "gpus.";
+  if (column.starts_with(kGpuPrefix)) {
     Strings of_each_gpu;
-    for (const json::value& gpu : list_at(record, column.starts_with("gpus.") ? "gpus" : "-")) {
-      const json::value& value = at(gpu, column.substr(5));
+    for (const json::value& gpu : list_at(record, "gpus")) {
+      const json::value& value = at(gpu, column.substr(kGpuPrefix.size()));
       of_each_gpu.push_back(value.is_null() ? "" : plain_text(value));
     }
-    const json::value& value = at(record, column);
-    cells.push_back(!of_each_gpu.empty() ? csv_text(join(of_each_gpu, " | "))
-                    : value.is_string()  ? csv_text(plain_text(value))
-                    : value.is_null()    ? ""
-                                         : dump(value));
+    if (!of_each_gpu.empty()) return csv_text(join(of_each_gpu, " | "));
   }
+  const json::value& value = at(record, column);
+  if (value.is_null()) return "";
+  return value.is_string() ? csv_text(plain_text(value)) : dump(value);
+}
+
+std::string csv_line(const json::object& record) {
+  Strings cells;
+  for (const std::string& column : csv_columns()) cells.push_back(csv_cell(record, column));
   return join(cells, ",") + "\n";
 }
 
@@ -81,10 +90,12 @@ ApiAnswer BoardApi::make_link(std::string_view body) const {
   const RigTest* test = find_test(tests, asked);
   if (test == nullptr && lower(asked) != "auto")
     return api_error(422, R"(test must be the id of one of this board's tests, or "auto")");
-  if (count_characters(text_at(given, "handle")) > 60 || count_characters(text_at(given, "use")) > 200)
+  const std::string_view handle = text_at(given, "handle");
+  const std::string_view use = text_at(given, "use");
+  if (count_characters(handle) > kLongestHandle || count_characters(use) > kLongestUse)
     return api_error(422, "a handle has at most 60 characters, and a use 200");
-  const SubmitLink link{test != nullptr ? test->id : "", public_text(text_at(given, "handle"), 240),
-                        public_text(text_at(given, "use"), 800)};
+  const SubmitLink link{test != nullptr ? test->id : "", public_text(handle, kLongestHandle * kMostBytesInACharacter),
+                        public_text(use, kLongestUse * kMostBytesInACharacter)};
   if (link.handle.empty()) return api_error(422, "handle must be a name to show on the board");
   const std::string submit_url = fmt::format("{}/api/submit/{}", url, store.add_link(link));
   return {201,
@@ -105,10 +116,13 @@ ApiAnswer BoardApi::submit(const std::string& token, std::string_view body) cons
   if (!link)
     return api_error(404,
                      "this link is unknown, or has expired. Get a new one; the result need not be measured again.");
-  const Submission run = link->run == 0 ? read_submission(body, tests, link->test) : Submission();
+  constexpr std::string_view kLinkIsUsed = "this link has been used";
+  if (link->run != 0) return api_error(409, kLinkIsUsed);
+  const Submission run = read_submission(body, tests, link->test);
   if (!run.reasons.empty()) return {422, {{"error", join(run.reasons, "; ")}, {"reasons", encode(run.reasons)}}};
-  const std::int64_t id = link->run == 0 ? store.add_run(token, *link, run) : 0;
-  return id != 0 ? ApiAnswer{201, landing_of(*this, token, id)} : api_error(409, "this link has been used");
+  const std::int64_t id = store.add_run(token, *link, run);
+  if (id == 0) return api_error(409, kLinkIsUsed);
+  return {201, landing_of(*this, token, id)};
 }
 
 ApiAnswer BoardApi::rigs(const Query& query) const {
@@ -135,7 +149,10 @@ void BoardApi::send_csv(const std::shared_ptr<Reply>& reply, std::int64_t after)
     reply->chunk(join(csv_columns(), ",") + "\n");
   }
   const std::vector<BoardRun> runs = store.after(after, kRowsInAChunk);
-  if (runs.empty()) return reply->end();
+  if (runs.empty()) {
+    reply->end();
+    return;
+  }
   std::string lines;
   for (const BoardRun& run : runs) lines += csv_line(public_record(run));
   reply->chunk(lines);

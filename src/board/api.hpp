@@ -22,7 +22,7 @@ struct BoardApi {
   [[nodiscard]] ApiAnswer link_state(const std::string& token) const;
   [[nodiscard]] ApiAnswer submit(const std::string& token, std::string_view body) const;
   [[nodiscard]] ApiAnswer rigs(const Query& query) const;
-  // Sends a part at a time, as the client takes them.
+  // Sends every run as CSV, a chunk at a time, as fast as the client reads. `after` is the id of the last run sent.
   void send_csv(const std::shared_ptr<Reply>& reply, std::int64_t after = 0) const;
 };
 

@@ -42,16 +42,19 @@ Section calculator_for(const GpuSpec& spec, const std::string& card, const RigTe
   Section section{.heading = "Estimated",
                   .note = "From a formula, for any model. Where a measurement above disagrees, trust the measurement.",
                   .form = "calculator"};
-  const auto value = [&](const char* name, double preset) {
+  // Reads a number from the query, and writes it back into the form. `preset` stands in for a missing one.
+  const auto form_number = [&](const char* name, double preset) {
     const std::string typed = query[name].empty() ? fmt::format("{:.4g}", preset) : excerpt(query[name], 20);
     section.form_data[name] = typed;
     return to_number(replace_all(typed, ",", ".")).value_or(0);
   };
-  const double params = value("params", first.params_b.value_or(8));
-  const ModelShape model{value("size", static_cast<double>(first.bytes) / kGiB), params,
-                         value("active", query["params"].empty() ? first.active_params_b.value_or(params) : params)};
-  const double cards = value("cards", 1);
-  const double context = value("context", 8192);
+  const double params = form_number("params", first.params_b.value_or(8));
+  const double size_gib = form_number("size", static_cast<double>(first.bytes) / kGiB);
+  const double preset_active = query["params"].empty() ? first.active_params_b.value_or(params) : params;
+  const double active_params = form_number("active", preset_active);
+  const ModelShape model{size_gib, params, active_params};
+  const double cards = form_number("cards", 1);
+  const double context = form_number("context", 8192);
   try {
     if (cards < 1 || cards > 16 || context < 1 || context > 1e8) refuse("give 1 to 16 cards, and a context in tokens");
     const Estimate result = estimate(spec, std::llround(cards), model, std::llround(context));

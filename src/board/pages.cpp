@@ -10,6 +10,7 @@ namespace tokdyno {
 namespace {
 
 constexpr std::int64_t kRowsOnAPage = 50;
+constexpr std::int64_t kRowsInAShortList = 10;
 constexpr std::int64_t kMostCardsListed = 300;
 
 Cell reported(const json::value& result, const char* path) { return figure_cell(number_at(result, path)); }
@@ -39,7 +40,8 @@ Grid board_grid(const std::vector<BoardRun>& runs, std::int64_t first_place, con
          {run.engine == "other" ? std::string(text_at(result, "engine.name")) : run.engine, "",
           run.backend == "other" ? "" : run.backend}});
   }
-  grid.add_bars(3);
+  constexpr std::size_t kGenerationColumn = 3;
+  grid.add_bars(kGenerationColumn);
   return grid;
 }
 
@@ -71,23 +73,30 @@ json::array filter_form(Store& store, const RigTests& tests, const Query& query)
 
 std::string page_href(const Query& query, const RigTest& test, std::int64_t page) {
   std::string href = fmt::format(".?test={}&page={}", test.id, page);
-  for (const char* name : {"card", "cards", "backend", "engine"})
-    href += query[name].empty() ? "" : fmt::format("&{}={}", name, percent_encode(query[name]));
+  for (const char* name : {"card", "cards", "backend", "engine"}) {
+    if (!query[name].empty()) href += fmt::format("&{}={}", name, percent_encode(query[name]));
+  }
   return href;
 }
 
+// Flattens a result into fields with names such as "system · cpu · model". A result's only list is that of its GPUs.
 void add_fields(const json::value& value, const std::string& name, std::vector<Field>& fields) {
+  const std::string prefix = name.empty() ? "" : name + " · ";
   for (const auto& [key, inner] : object_at(value, ""))
-    add_fields(inner, fmt::format("{}{}{}", name, name.empty() ? "" : " · ", replace_all(std::string(key), "_", " ")),
-               fields);
-  for (int number = 0; const json::value& item : list_at(value, ""))
-    add_fields(item, fmt::format("gpu {}", ++number), fields);
+    add_fields(inner, prefix + replace_all(std::string(key), "_", " "), fields);
+  int number = 0;
+  for (const json::value& gpu : list_at(value, "")) {
+    ++number;
+    add_fields(gpu, fmt::format("gpu {}", number), fields);
+  }
   if (!value.is_structured() && !value.is_null())
     fields.push_back({name, value.is_double() ? fmt::format("{:g}", value.get_double()) : plain_text(value)});
 }
 
-Section among_its_like(Store& store, const BoardRun& run) {
-  for (const CardGroup& group : run.card.empty() ? std::vector<CardGroup>() : store.groups(run.test, run.card)) {
+// Sets a run against the rigs that have the same cards, back end and engine.
+Section similar_rigs_section(Store& store, const BoardRun& run) {
+  if (run.card.empty()) return {};
+  for (const CardGroup& group : store.groups(run.test, run.card)) {
     if (group.cards != run.cards || group.backend != run.backend || group.engine != run.engine) continue;
     const Spread spread = spread_of(group.speeds).value();
     const auto faster = std::ranges::count_if(group.speeds, [&](double speed) { return speed > run.decode_tok_s; });
@@ -106,8 +115,9 @@ Section among_its_like(Store& store, const BoardRun& run) {
             .note = fmt::format("Faster than this run: {} of {} with {}, the same engine and the same back end.",
                                 faster, counted(std::ssize(group.speeds), "rig"), cards_of(run)),
             .charts = {chart},
-            .grids = {board_grid(store.fastest({run.test, false, run.card, run.cards, run.backend, run.engine}, 0, 10),
-                                 1, "Place", "The fastest runs with this card")}};
+            .grids = {board_grid(
+                store.fastest({run.test, false, run.card, run.cards, run.backend, run.engine}, 0, kRowsInAShortList), 1,
+                "Place", "The fastest runs with this card")}};
   }
   return {};
 }
@@ -137,10 +147,15 @@ Page ranking_page(Store& store, const RigTests& tests, const Query& query) {
   const RigTest* only = find_test(tests, query["test"]);
   for (const RigTest& test : tests) {
     if (only != nullptr && only != &test) continue;
-    RunFilter filter{test.id,          false,          query["card"], to_integer(query["cards"]).value_or(0),
-                     query["backend"], query["engine"]};
+    RunFilter filter{.test = test.id,
+                     .card = query["card"],
+                     .cards = to_integer(query["cards"]).value_or(0),
+                     .backend = query["backend"],
+                     .engine = query["engine"]};
     const bool filtered = filter.cards != 0 || !(filter.card + filter.backend + filter.engine).empty();
-    std::vector<BoardRun> runs = store.fastest(filter, (number - 1) * kRowsOnAPage, kRowsOnAPage + 1);
+    const std::int64_t on_earlier_pages = (number - 1) * kRowsOnAPage;
+    // One run more than a page holds shows whether there is a next page.
+    std::vector<BoardRun> runs = store.fastest(filter, on_earlier_pages, kRowsOnAPage + 1);
     Section section{.heading = fmt::format("Test {}: {} {}", test.id, test.model, test.quant)};
     if (number > 1) section.links.push_back({"Faster", page_href(query, test, number - 1)});
     if (std::ssize(runs) > kRowsOnAPage) {
@@ -149,14 +164,14 @@ Page ranking_page(Store& store, const RigTests& tests, const Query& query) {
     }
     if (runs.empty())
       section.paragraphs = {filtered || number > 1 ? "No run matches." : "No run yet. Yours can be the first."};
-    section.grids = {board_grid(runs, (number - 1) * kRowsOnAPage + 1, filtered ? "Place" : "Rank", "Test " + test.id)};
+    section.grids = {board_grid(runs, on_earlier_pages + 1, filtered ? "Place" : "Rank", "Test " + test.id)};
     page.sections.push_back(std::move(section));
     filter.too_fast = true;
     if (number == 1)
-      page.sections.push_back(
-          {.heading = "Not ranked in test " + test.id,
-           .grids = {board_grid(store.fastest(filter, 0, 10), 0, "Rank", "Not ranked in test " + test.id)},
-           .folded = true});
+      page.sections.push_back({.heading = "Not ranked in test " + test.id,
+                               .grids = {board_grid(store.fastest(filter, 0, kRowsInAShortList), 0, "Rank",
+                                                    "Not ranked in test " + test.id)},
+                               .folded = true});
   }
   page.sections.push_back({.heading = "All runs as data", .links = {{"JSON", "api/rigs"}, {"CSV", "rigs.csv"}}});
   return page;
@@ -174,7 +189,7 @@ std::optional<Page> board_run_page(Store& store, std::int64_t id) {
                                           {"Energy", "derived.joules_per_token", "J a token"}}) {
     if (const Figure value = number_at(result, path)) figures.cards.push_back({label, format_figure(value), unit});
   }
-  Section alike = among_its_like(store, *run);
+  Section alike = similar_rigs_section(store, *run);
   Section all{.heading = "As reported"};
   add_fields(result, "", all.fields);
   return Page{.path = fmt::format("run/{}", id),
@@ -231,8 +246,10 @@ Page join_page(const RigTests& tests) {
 Page about_page(const RigTests& tests) {
   json::array list;
   for (const RigTest& test : tests) {
-    merge(list.emplace_back(encode(test)).get_object(),
+    json::value described = encode(test);
+    merge(described.get_object(),
           {{"size", format_bytes(test.bytes)}, {"arguments", join(test.bench_arguments(), " ")}});
+    list.push_back(std::move(described));
   }
   return {.path = "about",
           .title = "Method",

@@ -6,7 +6,7 @@
 
 namespace tokdyno {
 
-// Those that take a name or an id are null where there is no such thing.
+// The board's pages. The page of a run or a GPU is null if the board does not know that run or GPU.
 Page ranking_page(Store& store, const RigTests& tests, const Query& query);
 std::optional<Page> board_run_page(Store& store, std::int64_t id);
 Page gpus_page(Store& store);
@@ -15,6 +15,7 @@ Page join_page(const RigTests& tests);
 Page about_page(const RigTests& tests);
 
 Strings tags_of(const BoardRun& run);
+// Names the run's GPUs, as in "2 × RTX 3090".
 std::string cards_of(const BoardRun& run);
 
 }  // namespace tokdyno

@@ -4,8 +4,8 @@
 
 namespace tokdyno {
 
-// What a person gives their agent. With several tests the agent picks; without a link it asks them to paste the result.
-// It holds no text from any visitor.
+// Writes the prompt that a person gives their agent. With several tests, the agent picks one. Without a `submit_url`,
+// the agent asks the person to paste the result. The prompt holds no text from any visitor.
 std::string agent_prompt(const RigTests& tests, const std::string& board_url, const std::string& submit_url);
 
 }  // namespace tokdyno

@@ -29,7 +29,15 @@ struct Document {
 
 Document as_document(const ApiAnswer& answer) { return {answer.status, "application/json", dump(answer.body)}; }
 
-// Addresses are held only here, in memory, for at most an hour.
+std::string_view content_type_of_asset(std::string_view name) {
+  if (name.ends_with(".js")) return "text/javascript";
+  if (name.ends_with(".css")) return "text/css";
+  if (name.ends_with(".svg")) return "image/svg+xml";
+  return "text/plain; charset=utf-8";
+}
+
+// Limits how many links each client may make in an hour. Clients' addresses are held only here, in memory, for at most
+// that hour.
 class LinkLimit {
  public:
   explicit LinkLimit(std::int64_t per_hour) : per_hour_(per_hour) {}
@@ -70,7 +78,7 @@ class Board {
     try {
       route(request, reply);
     } catch (const std::runtime_error& error) {
-      // Never the address, which may hold a token.
+      // The log never gets the request's address, which may hold a token.
       say(fmt::format("tokdyno: a request failed: {}", error.what()));
       send(*reply, as_document(api_error(500, "the board failed, and stored nothing. Try again.")));
     }
@@ -94,34 +102,42 @@ class Board {
     const bool reads = request.method == "GET" || request.method == "HEAD";
     if (path.starts_with("/api/submit/") || path.starts_with("/withdraw/") || path == "/api/links") {
       reply->headers += "Cache-Control: no-store\r\n";
-      return send(*reply, act(request, path, reads, *reply));
-    }
-    if (!reads || !path.starts_with('/'))
-      return send(*reply, as_document(api_error(405, "this address is only for reading")));
-    if (path == "/health") {
+      const Document answer = act(request, path, reads, *reply);
+      send(*reply, answer);
+    } else if (!reads || !path.starts_with('/')) {
+      send(*reply, as_document(api_error(405, "this address is only for reading")));
+    } else if (path == "/health") {
       const bool healthy = store_.is_healthy();
-      return send(*reply, as_document({healthy ? 200 : 503, {{"ok", healthy}}}));
+      send(*reply, as_document({healthy ? 200 : 503, {{"ok", healthy}}}));
+    } else if (path == "/rigs.csv" && request.method == "GET") {
+      api_.send_csv(reply);
+    } else {
+      if (path.starts_with("/assets/")) reply->headers += "Cache-Control: max-age=3600\r\n";
+      if (path.starts_with("/api/")) reply->headers += "Access-Control-Allow-Origin: *\r\n";
+      send(*reply, cached(request.target, path));
     }
-    if (path == "/rigs.csv" && request.method == "GET") return api_.send_csv(reply);
-    reply->headers += path.starts_with("/assets/") ? "Cache-Control: max-age=3600\r\n"
-                      : path.starts_with("/api/")  ? "Access-Control-Allow-Origin: *\r\n"
-                                                   : "";
-    send(*reply, cached(request.target, path));
+  }
+
+  // Empties the cache if the runs have changed, or if it has grown too large. An operator's command can change the
+  // database from outside. Asking SQLite about that costs more than sending a page, so it is asked once a millisecond.
+  void drop_stale_cache() {
+    if (now() - checked_ <= kMillisecond) return;
+    checked_ = now();
+    const std::int64_t version = store_.version();
+    if (version == version_ && cache_bytes_ <= kCacheBytes) return;
+    version_ = version;
+    cache_.clear();
+    cache_bytes_ = 0;
   }
 
   const Document& cached(const std::string& target, std::string_view path) {
-    // An operator's command changes the database from outside. Asking costs more than sending a page.
-    if (now() - checked_ > kMillisecond) {
-      checked_ = now();
-      if (std::exchange(version_, store_.version()) != version_ || cache_bytes_ > kCacheBytes) {
-        cache_.clear();
-        cache_bytes_ = 0;
-      }
-    }
+    drop_stale_cache();
     if (const auto known = cache_.find(target); known != cache_.end()) return known->second;
-    const Document& made = cache_[target] = read(path, Query(target));
+    Document made = read(path, Query(target));
     cache_bytes_ += std::ssize(target) + std::ssize(made.body);
-    return made;
+    Document& kept = cache_[target];
+    kept = std::move(made);
+    return kept;
   }
 
   Document read(std::string_view path, const Query& query) {
@@ -136,20 +152,16 @@ class Board {
     if (path == "/api/tests") return as_document({200, {{"tests", encode(tests_)}}});
     if (path == "/bench.txt") return {200, "text/plain; charset=utf-8", agent_prompt(tests_, api_.url, "")};
     if (const auto assets = page_assets(); path == "/assets/" + name && assets.contains(name)) {
-      const char* type = name.ends_with(".js")    ? "text/javascript"
-                         : name.ends_with(".css") ? "text/css"
-                         : name.ends_with(".svg") ? "image/svg+xml"
-                                                  : "text/plain; charset=utf-8";
-      return {200, type, std::string(assets.at(name))};
+      return {200, content_type_of_asset(name), std::string(assets.at(name))};
     }
     return path.starts_with("/api/") ? as_document(api_error(404, "there is no such call"))
                                      : render(std::nullopt, path);
   }
 
-  // All that takes a token or changes something.
+  // Answers the requests that carry a token or change something. Their answers are never cached.
   Document act(const ServerRequest& request, std::string_view path, bool reads, Reply& reply) {
     const std::string token(path.substr(path.rfind('/') + 1));
-    if (!reads) checked_ = 0;
+    if (!reads) checked_ = 0;  // The next page that is read must see the change.
     if (path.starts_with("/withdraw/")) return withdraw(request, token, reads);
     if (reads && path != "/api/links") return as_document(api_.link_state(token));
     if (request.method != "POST") return as_document(api_error(405, "this call takes POST"));
@@ -165,7 +177,7 @@ class Board {
     return as_document(answer);
   }
 
-  // Reading it only asks, since chat programs open the links that they are shown.
+  // A GET only asks for confirmation, since chat programs open the links that they are shown.
   Document withdraw(const ServerRequest& request, const std::string& token, bool reads) {
     const std::int64_t id = store_.run_to_withdraw(token);
     if (id == 0) return render(std::nullopt, "/withdraw/");

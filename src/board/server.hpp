@@ -15,7 +15,7 @@ struct BoardOptions {
   std::string title = "Local LLM leaderboard";
 };
 
-// Prints its address, and returns after a signal, with every acknowledged run on the disk.
+// Prints the board's address, and serves until a signal comes. It returns with every acknowledged run on the disk.
 void serve_board(const BoardOptions& options);
 
 }  // namespace tokdyno

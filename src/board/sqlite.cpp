@@ -6,6 +6,23 @@
 #include "net/url.hpp"
 
 namespace tokdyno {
+namespace {
+
+constexpr int kBusyTimeoutMs = 5000;
+
+// Binds a JSON scalar to a statement's parameter, and returns SQLite's status. A text is not copied.
+int bind_parameter(sqlite3_stmt* statement, int place, const json::value& value) {
+  if (value.is_string()) {
+    const json::string& text = value.get_string();
+    return sqlite3_bind_text64(statement, place, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+  }
+  if (value.is_double()) return sqlite3_bind_double(statement, place, value.get_double());
+  if (value.is_null()) return sqlite3_bind_null(statement, place);
+  if (value.is_bool()) return sqlite3_bind_int64(statement, place, value.get_bool() ? 1 : 0);
+  return sqlite3_bind_int64(statement, place, value.to_number<std::int64_t>());
+}
+
+}  // namespace
 
 Database::Database(const Path& file, Access access) : connection_(nullptr, sqlite3_close) {
   const bool writes = access == Access::create || access == Access::write;
@@ -17,7 +34,7 @@ Database::Database(const Path& file, Access access) : connection_(nullptr, sqlit
   const int status = sqlite3_open_v2(address.c_str(), &opened, flags, nullptr);
   connection_.reset(opened);
   check(status);
-  sqlite3_busy_timeout(opened, 5000);
+  sqlite3_busy_timeout(opened, kBusyTimeoutMs);
 }
 
 void Database::check(int status) {
@@ -44,20 +61,17 @@ void Database::run(const std::string& sql, const json::array& values, const std:
     check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &prepared, nullptr));
     known = statements_.try_emplace(sql, prepared, sqlite3_finalize).first;
   }
+  // However this function ends, the statement is reset for its next use.
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(known->second.get(), sqlite3_reset);
-  for (int place = 0; const json::value& value : values) {
+  int place = 0;
+  for (const json::value& value : values) {
     ++place;
-    check(value.is_string()   ? sqlite3_bind_text64(statement.get(), place, value.get_string().data(),
-                                                    value.get_string().size(), SQLITE_STATIC, SQLITE_UTF8)
-          : value.is_double() ? sqlite3_bind_double(statement.get(), place, value.get_double())
-          : value.is_null()
-              ? sqlite3_bind_null(statement.get(), place)
-              : sqlite3_bind_int64(statement.get(), place,
-                                   value.is_bool() ? int{value.get_bool()} : value.to_number<std::int64_t>()));
+    check(bind_parameter(statement.get(), place, value));
   }
-  int status = SQLITE_OK;
-  while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
+  int status = sqlite3_step(statement.get());
+  while (status == SQLITE_ROW) {
     if (use) use(Row(statement.get()));
+    status = sqlite3_step(statement.get());
   }
   check(status);
 }

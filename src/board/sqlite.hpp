@@ -32,14 +32,15 @@ class Database {
     sqlite3_stmt* statement_;
   };
 
-  // Statements without values, any number of them.
+  // Runs any number of statements that take no values.
   void script(const std::string& sql);
+  // Runs one statement, and gives each row to `use`.
   // `sql` is prepared once and kept, so it must come from a small set.
   void run(const std::string& sql, const json::array& values = {},
            const std::function<void(const Row&)>& use = nullptr);
-  // The first column of the last row; 0 without one.
+  // Runs one statement, and returns the first column of its last row, or 0 if it gave no row.
   std::int64_t integer(const std::string& sql, const json::array& values = {});
-  // All of it or none.
+  // Runs `work` in one transaction, which is rolled back if `work` throws.
   void transaction(const std::function<void()>& work);
 
  private:

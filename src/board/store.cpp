@@ -12,9 +12,9 @@
 namespace tokdyno {
 namespace {
 
-constexpr std::int64_t kApplicationId = 0x746f6b62;
+constexpr std::int64_t kApplicationId = 0x746f6b62;  // "tokb"
 
-// The database's user_version counts those that it has had. Never change one that was released: add another.
+// The database's user_version counts the migrations that it has had. Never change a released migration: add another.
 constexpr std::array kMigrations{R"sql(
 CREATE TABLE links (token_hash TEXT PRIMARY KEY, test TEXT NOT NULL, handle TEXT NOT NULL, use TEXT NOT NULL,
                     expires INTEGER NOT NULL, run INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
@@ -43,11 +43,12 @@ END;
 
 std::int64_t epoch_seconds() { return wall_now() / kSecond; }
 
-// The same for one person's repeated runs on one machine.
+// Returns a key that is the same for one person's repeated runs on one machine.
 std::int64_t rig_key(const SubmitLink& link, const json::object& result) {
-  const double ram = std::round(number_at(result, "system.ram.total_gb").value_or(0) / 8);
-  return std::stoll(short_hash(lower(dump(json::array{link.handle, at(result, "system.cpu.model"), ram}))), nullptr,
-                    16);
+  constexpr int kRamStepGb = 8;
+  const double ram = std::round(number_at(result, "system.ram.total_gb").value_or(0) / kRamStepGb);
+  const std::string rig = lower(dump(json::array{link.handle, at(result, "system.cpu.model"), ram}));
+  return std::stoll(short_hash(rig), nullptr, 16);
 }
 
 Database open_board(const Path& file, bool create) {
@@ -67,8 +68,8 @@ Database open_board(const Path& file, bool create) {
     database.script(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536");
     database.transaction([&] {
-      for (auto done = static_cast<std::size_t>(database.integer("PRAGMA user_version")); done < kMigrations.size();
-           ++done)
+      const auto applied = static_cast<std::size_t>(database.integer("PRAGMA user_version"));
+      for (std::size_t done = applied; done < kMigrations.size(); ++done)
         database.script(fmt::format("{}; PRAGMA user_version = {}; PRAGMA application_id = {}", kMigrations.at(done),
                                     done + 1, kApplicationId));
     });

@@ -30,7 +30,7 @@ struct BoardRun {
   std::string result;  // JSON
 };
 
-// What is empty or 0 does not filter.
+// Selects among the runs of one test. An empty `card`, `backend` or `engine`, or 0 `cards`, matches every run.
 struct RunFilter {
   std::string test;
   bool too_fast = false;
@@ -61,32 +61,33 @@ class Store {
 
   // Returns the link's token.
   std::string add_link(const SubmitLink& link);
-  // Nothing once it has expired.
+  // Returns the link that has this token, or null if it is unknown or has expired.
   std::optional<SubmitLink> link(const std::string& token);
   // Uses the link up and stores the run, in one step. Returns the run's id, or 0 if the link was used.
   std::int64_t add_run(const std::string& token, const SubmitLink& link, const Submission& run);
-  // It follows from the link's token, so that the page that holds that can show it.
+  // A run's withdrawal token is derived from its link's token, so that the page that holds the link can show it.
   static std::string withdrawal_token(const std::string& link_token);
+  // Returns the id of the run that has this withdrawal token, or 0.
   std::int64_t run_to_withdraw(const std::string& token);
 
-  // Each is false where there is no such run.
+  // remove() and set_hidden() return false where there is no such run.
   bool remove(std::int64_t id);
   bool set_hidden(std::int64_t id, bool hidden);
   void back_up(const Path& file);
 
   std::optional<BoardRun> run(std::int64_t id);
-  // Of equal speeds, the earlier goes first. Null for a run that is too fast.
+  // Of two runs with equal speeds, the earlier ranks first. A run that is too fast for its card has no rank.
   Count rank_of(const BoardRun& run);
   std::vector<BoardRun> fastest(const RunFilter& filter, std::int64_t skip, std::int64_t count);
   std::vector<BoardRun> after(std::int64_t id, std::int64_t count);
   std::vector<CardGroup> groups(const std::string& test, const std::string& card);
-  // The most measured first.
+  // Lists up to `count` card models, beginning with the one that has the most runs.
   std::vector<CardCount> cards(std::int64_t count);
   MaybeText card_name(const std::string& card);
 
-  // Differs after any change to the runs, by this process or another.
+  // Returns a number that differs after any change to the runs, by this process or another.
   std::int64_t version();
-  // False if its tables cannot be read now, or if it has ever been found corrupt.
+  // Returns false if the tables cannot be read now, or if the database has ever been found corrupt.
   bool is_healthy();
 
  private:

@@ -16,8 +16,9 @@ constexpr std::size_t kDeepestResult = 16;
 constexpr int kMostOpenings = 200;
 constexpr double kFastestMemory = 8000;  // GB/s, for a card that we do not know
 constexpr double kOverclock = 1.15;
+constexpr double kShareWithoutEmbeddings = 0.85;  // of a model's bytes
 
-// An agent's reply may also quote the template, in which the speed is null.
+// Finds the one result in a text. An agent's reply may also quote the template, in which the speed is null.
 json::value find_result(std::string_view text, Strings& reasons) {
   const auto [objects, too_deep] = find_json_objects(text, kDeepestResult, kMostOpenings);
   std::vector<json::value> found;
@@ -34,9 +35,19 @@ json::value find_result(std::string_view text, Strings& reasons) {
     reasons.push_back(fmt::format(R"(there is no whole JSON object with "schema": "{}"{})", kResultSchema,
                                   contains(text, "“") ? "; its quotes are curly, and must be plain" : ""));
   }
-  return !reasons.empty() ? nullptr : filled > 0 ? *std::ranges::find_if(found, has_speed) : found.back();
+  if (!reasons.empty()) return nullptr;
+  return filled > 0 ? *std::ranges::find_if(found, has_speed) : found.back();
 }
 
+// Says what a field may hold, in words that follow its name.
+std::string requirement_of(const ResultField& field) {
+  if (field.type == ResultField::text) return "must be a text or null";
+  if (field.type == ResultField::flag) return "must be true, false or null";
+  return fmt::format("must be a {}number from 0 to {:.0f}, without a unit or quotes",
+                     field.type == ResultField::whole ? "whole " : "", field.most);
+}
+
+// Returns the value as the board stores it. A value that the field may not hold becomes null, and adds a reason.
 json::value clean_field(const json::value& value, const ResultField& field, const std::string& name, Strings& reasons) {
   if (value.is_null()) return nullptr;
   if (field.type == ResultField::text && !value.is_structured() && !value.is_bool()) {
@@ -47,11 +58,7 @@ json::value clean_field(const json::value& value, const ResultField& field, cons
   const Figure number = field.type == ResultField::whole ? Figure(integer_at(value, "")) : number_at(value, "");
   if (field.most > 0 && number >= 0 && number <= field.most)
     return field.type == ResultField::whole ? encode(integer_at(value, "")) : value;
-  reasons.push_back(field.type == ResultField::text ? name + " must be a text or null"
-                    : field.type == ResultField::flag
-                        ? name + " must be true, false or null"
-                        : fmt::format("{} must be a {}number from 0 to {:.0f}, without a unit or quotes", name,
-                                      field.type == ResultField::whole ? "whole " : "", field.most));
+  reasons.push_back(name + " " + requirement_of(field));
   return nullptr;
 }
 
@@ -78,9 +85,12 @@ json::object rebuild(const json::value& given, Strings& reasons) {
 bool is_date(std::string_view text) {
   static const Pattern form(R"(\A(\d{4})-(\d\d)-(\d\d)\z)");
   const auto parts = form.find(text);
-  const auto part = [&](std::size_t index) { return static_cast<unsigned>(to_integer((*parts)[index]).value()); };
-  return parts &&
-         (std::chrono::year(static_cast<int>(part(1))) / std::chrono::month(part(2)) / std::chrono::day(part(3))).ok();
+  if (!parts) return false;
+  const auto group = [&](std::size_t index) { return static_cast<unsigned>(to_integer((*parts)[index]).value()); };
+  const std::chrono::year year(static_cast<int>(group(1)));
+  const std::chrono::month month(group(2));
+  const std::chrono::day day(group(3));
+  return (year / month / day).ok();
 }
 
 // The cards that ran the test should be first in the list. Where those could not hold the model, the largest are taken.
@@ -102,17 +112,17 @@ void note_cards(Submission& run, const RigTest& test) {
     const std::string slug = card_slug(text_at(*gpu, "model"), number_at(*gpu, "vram_gb"));
     bandwidth = std::max(bandwidth, spec != nullptr ? spec->bandwidth_gb_s : kFastestMemory);
     run.card = gpu == gpus.front() || run.card == slug ? slug : "";
-    run.card_name = run.card.empty()  ? "Mixed cards"
-                    : spec != nullptr ? spec->name
-                                      : std::string(text_at(*gpu, "model"));
+    run.card_name = spec != nullptr ? spec->name : std::string(text_at(*gpu, "model"));
+    if (run.card.empty()) run.card_name = "Mixed cards";
   }
   // Each token reads the active weights but for the embeddings. Cards that split the layers take turns, so more add
   // nothing.
-  const double least_bytes = 0.85 * static_cast<double>(test.bytes) *
-                             divide(test.active_params_b, test.params_b).value_or(test.params_b ? 1 : 0);
+  const double active_share = divide(test.active_params_b, test.params_b).value_or(test.params_b ? 1 : 0);
+  const double least_bytes = kShareWithoutEmbeddings * static_cast<double>(test.bytes) * active_share;
   run.too_fast = run.decode_tok_s * least_bytes > bandwidth * 1e9 * kOverclock;
 }
 
+// Returns the first of `words` that the text holds, in any case.
 std::string known_word(std::string_view text, std::initializer_list<std::string_view> words,
                        std::string_view otherwise) {
   const auto* found =
@@ -123,17 +133,21 @@ std::string known_word(std::string_view text, std::initializer_list<std::string_
 }  // namespace
 
 std::string public_text(std::string_view text, std::size_t limit) {
-  // Zero-width characters, and those that turn the direction of the text around them.
+  // The pattern matches the UTF-8 of zero-width characters, and of those that turn the direction of the text around
+  // them.
   static const Pattern invisible(R"(\xE2\x80[\x8B\x8E\x8F\xAA-\xAE]|\xE2\x81[\xA0\xA6-\xA9]|\xEF\xBB\xBF)");
   const std::string visible = invisible.replace(printable(valid_utf8(text.substr(0, 4 * limit))), "");
-  return std::string(trim(valid_utf8(std::string(trim(redact_foreign(visible))).substr(0, limit))));
+  const std::string redacted(trim(redact_foreign(visible)));
+  // The cut may fall inside a character.
+  return std::string(trim(valid_utf8(redacted.substr(0, limit))));
 }
 
 Submission read_submission(std::string_view text, const RigTests& tests, const std::string& test) {
   Submission run;
   const json::value given = find_result(text, run.reasons);
   if (!run.reasons.empty()) return run;
-  json::object& result = run.result = rebuild(given, run.reasons);
+  run.result = rebuild(given, run.reasons);
+  json::object& result = run.result;
   const auto expect = [&](bool holds, std::string reason) {
     if (!holds) run.reasons.push_back(std::move(reason));
   };
@@ -151,15 +165,17 @@ Submission read_submission(std::string_view text, const RigTests& tests, const s
                       : fmt::format(R"(test.tier must be "{}", which this link is for)", test));
   if (!run.reasons.empty() || taken == nullptr) return run;
 
-  put_at(result, "test.tier", encode(run.test = taken->id));
+  run.test = taken->id;
+  put_at(result, "test.tier", encode(run.test));
   run.engine = known_word(text_at(result, "engine.name"), {"Ollama", "llama"}, "other");
   if (run.engine == "llama") run.engine = "llama.cpp";
   run.backend = known_word(
       at(result, "engine.backend").is_null() ? text_at(result, "gpus.0.runtime") : text_at(result, "engine.backend"),
       {"Vulkan", "CUDA", "ROCm", "Metal", "SYCL"}, "other");
-  // Its prompt has 500 words, whatever column the rate was put in.
-  for (const char* longer : {"test.prefill_tps.4096", "test.prefill_tps.16384"}) {
-    if (run.engine == "Ollama") put_at(result, longer, nullptr);
+  // The prompt of an Ollama test has 500 words, whatever column the rate was put in.
+  if (run.engine == "Ollama") {
+    put_at(result, "test.prefill_tps.4096", nullptr);
+    put_at(result, "test.prefill_tps.16384", nullptr);
   }
   derive_joules(result);
   note_cards(run, *taken);

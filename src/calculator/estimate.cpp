@@ -11,6 +11,12 @@ namespace {
 // The runtime and the compute buffers, at llama.cpp's default batch with flash attention.
 constexpr double kOverheadGibEachCard = 0.7;
 
+// The fitted constants are for a model and a GPU of these sizes. The formulas scale them to others.
+constexpr double kReferenceDenseParamsB = 7;
+constexpr double kReferenceMoeParamsB = 21;
+constexpr double kReferenceBandwidthGbS = 500;
+constexpr double kReferenceCompute = 40;
+
 }  // namespace
 
 // A token takes the time to read the active weights, plus a cost for each layer that no bandwidth buys back.
@@ -21,18 +27,20 @@ double decode_formula(const Constants& constants, const GpuSpec& gpu, std::int64
   // The weights that every token uses are kept at more bits than the experts.
   const double reading_ms =
       1000 * active_gb * (moe ? constants.at("moe_bytes") : 1) / (own("efficiency") * gpu.bandwidth_gb_s);
-  const double layers =
-      std::pow(model.params_b / (moe ? 21 : 7), constants.at(moe ? "moe_depth_power" : "dense_depth_power"));
-  const double fixed_ms =
-      own(moe ? "moe_ms" : "dense_ms") * layers * std::pow(500 / gpu.bandwidth_gb_s, own("size_power"));
-  return 1000 / (reading_ms + fixed_ms + (cards > 1 ? constants.at(moe ? "moe_split_ms" : "dense_split_ms") : 0));
+  const double relative_size = model.params_b / (moe ? kReferenceMoeParamsB : kReferenceDenseParamsB);
+  const double layers = std::pow(relative_size, constants.at(moe ? "moe_depth_power" : "dense_depth_power"));
+  const double fixed_ms = own(moe ? "moe_ms" : "dense_ms") * layers *
+                          std::pow(kReferenceBandwidthGbS / gpu.bandwidth_gb_s, own("size_power"));
+  const char* split_constant = moe ? "moe_split_ms" : "dense_split_ms";
+  const double split_ms = cards > 1 ? constants.at(split_constant) : 0;
+  return 1000 / (reading_ms + fixed_ms + split_ms);
 }
 
 // Reading a prompt is bound by arithmetic: two operations for each active parameter.
 double prompt_formula(const Constants& constants, const GpuSpec& gpu, std::int64_t /*cards*/, const ModelShape& model) {
   const auto own = [&](const char* name) { return constants.at(gpu.family + "." + name); };
   const double compute = gpu.compute.value_or(gpu.bandwidth_gb_s * own("compute_per_bandwidth"));
-  const double teraflops = own("prompt_tflops") * std::pow(compute / 40, own("compute_power")) *
+  const double teraflops = own("prompt_tflops") * std::pow(compute / kReferenceCompute, own("compute_power")) *
                            (model.is_moe() ? own("moe_prompt_share") : 1);
   return 1000 * teraflops / (2 * model.active_params_b);
 }

@@ -15,10 +15,12 @@ struct CardName {
   std::map<std::string, std::string> variant;  // "gb" -> "12", "c" -> "38", "form" -> "sxm"
 };
 
+// Splits a name into its chip and its variant: "NVIDIA A100-SXM4-80GB" is the chip "a100", of form "sxm" and 80 GB.
 CardName parse_card_name(std::string_view name) {
-  static const Pattern cores(R"((\d+)[- ]?(?:c|cores?)\b)");
-  static const Pattern memory(R"((\d+) ?gi?b?\b)");
-  static const Pattern form(R"(\b(pcie|sxm|hbm3)\d?\b)");
+  static const Pattern cores(R"((\d+)[- ]?(?:c|cores?)\b)");  // "38c", "38-core"
+  static const Pattern memory(R"((\d+) ?gi?b?\b)");           // "12g", "12 gb", "12gib"
+  static const Pattern form(R"(\b(pcie|sxm|hbm3)\d?\b)");     // "pcie", "sxm4"
+  // Noise is whatever does not tell chips apart: a remark in brackets, a maker, or a brand such as "geforce" or "rtx".
   static const Pattern noise(
       R"(\([^)]*\)|\b(?:nvidia|geforce|amd|ati|radeon|intel|apple|tesla|instinct|graphics|generation|gpu|blackwell|workstation|edition|lhr|oc)\b|\b(?:rtx|gtx|rx|arc)(?![a-z]))");
   static const Pattern other("[^a-z0-9]+");
@@ -30,6 +32,24 @@ CardName parse_card_name(std::string_view name) {
   }
   card.chip = other.replace(noise.replace(text, " "), "");
   return card;
+}
+
+// Scores how well a known variant of a chip matches the name that was asked for. Each trait that the name confirms adds
+// a point, and each that it does not mention takes one away. Returns null if a trait is contradicted.
+std::optional<int> variant_fit(const CardName& known, const CardName& asked, const Figure& memory_gib) {
+  // A driver may count memory in GB or GiB, and keep some of it back.
+  constexpr double kMemoryTolerance = 0.1;
+  int fit = 0;
+  for (const auto& [key, value] : known.variant) {
+    const bool is_named = asked.variant.contains(key);
+    if (key == "gb") {
+      if (memory_gib && std::abs(*memory_gib / *to_number(value) - 1) > kMemoryTolerance) return std::nullopt;
+    } else if (is_named && asked.variant.at(key) != value) {
+      return std::nullopt;
+    }
+    fit += is_named ? 1 : -1;
+  }
+  return fit;
 }
 
 }  // namespace
@@ -60,18 +80,14 @@ const GpuSpec* find_gpu(std::string_view name, const Figure& memory_gib) {
   const Figure memory = memory_in_name(name) ? memory_in_name(name) : memory_gib;
   const GpuSpec* best = nullptr;
   std::tuple<int, double> best_fit;
-  for (auto [entry, end] = by_chip.equal_range(asked.chip); entry != end; ++entry) {
+  const auto [first, end] = by_chip.equal_range(asked.chip);
+  for (auto entry = first; entry != end; ++entry) {
     const auto& [spec, known] = entry->second;
-    int fit = 0;
-    for (const auto& [key, value] : known.variant) {
-      // A driver may count memory in GB or GiB, and keep some of it back.
-      const bool differs = key == "gb" ? memory && std::abs(*memory / *to_number(value) - 1) > 0.1
-                                       : asked.variant.contains(key) && asked.variant.at(key) != value;
-      fit += differs ? -100 : asked.variant.contains(key) ? 1 : -1;
-    }
-    if (fit < -50 || (best != nullptr && std::tuple(fit, spec->bandwidth_gb_s) < best_fit)) continue;
+    const std::optional<int> fit = variant_fit(known, asked, memory);
+    if (!fit) continue;
+    if (best != nullptr && std::tuple(*fit, spec->bandwidth_gb_s) < best_fit) continue;
     best = spec;
-    best_fit = {fit, spec->bandwidth_gb_s};
+    best_fit = {*fit, spec->bandwidth_gb_s};
   }
   return best;
 }

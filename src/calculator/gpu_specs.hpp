@@ -19,7 +19,7 @@ const std::vector<GpuSpec>& gpu_specs();
 // memory tells, else the fastest. A laptop chip is never taken for the desktop card of the same number.
 const GpuSpec* find_gpu(std::string_view name, const Figure& memory_gib = std::nullopt);
 
-// The 22 of "RTX 2080 Ti 22GB".
+// Returns the memory that a name states, such as the 22 of "RTX 2080 Ti 22GB".
 Figure memory_in_name(std::string_view name);
 
 // What a card is known by: its spec's name, else its own without the maker's words. Letters, digits and dashes.

@@ -15,11 +15,14 @@ Table estimate_table(const Estimate& estimate) {
 }
 
 Strings estimate_notes(const Estimate& estimate) {
-  const std::string verdict =
-      !estimate.fits ? "Whether it fits depends on this chip's memory"
-      : *estimate.fits
-          ? fmt::format("It fits in {:g} GiB", *estimate.memory_gib)
-          : fmt::format("It does not fit in {:g} GiB, and would run far slower than this", *estimate.memory_gib);
+  std::string verdict;
+  if (!estimate.fits.has_value()) {
+    verdict = "Whether it fits depends on this chip's memory";
+  } else if (*estimate.fits) {
+    verdict = fmt::format("It fits in {:g} GiB", *estimate.memory_gib);
+  } else {
+    verdict = fmt::format("It does not fit in {:g} GiB, and would run far slower than this", *estimate.memory_gib);
+  }
   return {fmt::format("{}: it needs {} GiB. That is {} of weights, {} of KV cache for {} tokens{}, and {} of overhead.",
                       verdict, format_figure(estimate.needed_gib), format_figure(estimate.model.size_gib),
                       format_figure(estimate.kv_cache_gib), estimate.context,

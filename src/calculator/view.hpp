@@ -6,7 +6,7 @@
 namespace tokdyno {
 
 Table estimate_table(const Estimate& estimate);
-// Whether it fits, and what the estimate assumes.
+// Says whether the model fits, and what the estimate assumes.
 Strings estimate_notes(const Estimate& estimate);
 
 }  // namespace tokdyno

@@ -56,8 +56,9 @@ Action define_board(CLI::App& app) {
     Store store(flags->board.database, false);
     if (job == "backup") {
       store.back_up(flags->backup);
-    } else if (!(job == "delete" ? store.remove(flags->run) : store.set_hidden(flags->run, job == "hide"))) {
-      refuse("the board has no run {}", flags->run);
+    } else {
+      const bool found = job == "delete" ? store.remove(flags->run) : store.set_hidden(flags->run, job == "hide");
+      if (!found) refuse("the board has no run {}", flags->run);
     }
     say("Done.");
     return 0;

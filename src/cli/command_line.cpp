@@ -14,11 +14,14 @@
 namespace tokdyno {
 namespace {
 
-// "tokdyno board serve", as far as the words went.
+// Returns the innermost command that the words named, and its full name, such as "tokdyno board serve".
 std::pair<const CLI::App*, std::string> reached(const CLI::App& app) {
   const CLI::App* command = &app;
   std::string name = app.get_name();
-  while (!command->get_subcommands().empty()) name += " " + (command = command->get_subcommands().front())->get_name();
+  while (!command->get_subcommands().empty()) {
+    command = command->get_subcommands().front();
+    name += " " + command->get_name();
+  }
   return {command, name};
 }
 
@@ -34,20 +37,24 @@ void refuse_extras(const CLI::App& app) {
   const bool is_flag = word.starts_with('-');
   Strings known;
   for (const CLI::App* inner : command->get_subcommands({})) known.push_back(inner->get_name());
-  const char* what = is_flag ? "unknown flag" : known.empty() ? "unexpected argument" : "unknown command";
-  if (is_flag) known.clear();
+  const char* what = known.empty() ? "unexpected argument" : "unknown command";
+  if (is_flag) {
+    what = "unknown flag";
+    known.clear();
+  }
   for (const CLI::Option* option : command->get_options()) {
     if (!option->get_positional()) known.push_back(option->get_name());
   }
   refuse("{} '{}'.{} See `{} --help`.", what, excerpt(word), suggestion(word, known), name);
 }
 
-// CLI11's own words for these name its types, and not the user's slip.
+// Rewords a parse error, since CLI11's own messages name its types, and not the user's slip.
 std::string plain_words(const CLI::ParseError& error, const CLI::App& command) {
   const std::string text = error.what();
   if (const auto parts = Pattern(R"(\ACould not convert: (\S+) = (.*))").find(text)) {
-    return fmt::format("{}: '{}' is not a {} number", (*parts)[1], excerpt((*parts)[2]),
-                       to_number((*parts)[2]) ? "whole" : "plain");
+    const std::string flag = (*parts)[1];
+    const std::string value = (*parts)[2];
+    return fmt::format("{}: '{}' is not a {} number", flag, excerpt(value), to_number(value) ? "whole" : "plain");
   }
   if (const auto parts = Pattern(R"(\A(\S+): .*required.* missing)").find(text)) return (*parts)[1] + " needs a value";
   const CLI::Option* missing =

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kRunsOffered = 50;
 
+// Collects the completions of the word that is being typed, each with a description.
 struct Offer {
   std::string typed;
   std::map<std::string, std::string> choices;
@@ -30,8 +31,8 @@ void offer_values(const CLI::Option& option, const std::string& lab, Offer& offe
       contains(type, "FILE") || type == "DIR" || type == "PATH" || is_one_of(" file model source to --benchmark ");
   for (const std::string& choice : is_one_of(" --benchmark ") ? benchmark_names() : choices_of(option))
     offer.add(choice);
-  for (const EngineKind* kind : engine_kinds()) {
-    if (is_one_of(" --engine ")) offer.add(kind->name);
+  if (is_one_of(" --engine ")) {
+    for (const EngineKind* kind : engine_kinds()) offer.add(kind->name);
   }
   if (is_one_of(" target config a b names --baseline ")) {
     offer.files = true;
@@ -54,7 +55,9 @@ bool complete(Strings words) {
   const Action owns_the_flags = define_commands(program, words.empty() ? "" : words.front());
   const CLI::App* command = &program;
   for (const std::string& word : words) {
-    for (const CLI::App* inner : command->get_subcommands({})) command = inner->get_name() == word ? inner : command;
+    for (const CLI::App* inner : command->get_subcommands({})) {
+      if (inner->get_name() == word) command = inner;
+    }
   }
 
   Offer offer{typed};
@@ -83,7 +86,13 @@ Action define_completions(CLI::App& app) {
       ->required()
       ->check(one_of({"bash", "zsh", "fish"}));
   return [shell] {
-    print(*shell == "bash" ? embedded::tokdyno_bash : *shell == "zsh" ? embedded::tokdyno_zsh : embedded::tokdyno_fish);
+    if (*shell == "bash") {
+      print(embedded::tokdyno_bash);
+    } else if (*shell == "zsh") {
+      print(embedded::tokdyno_zsh);
+    } else {
+      print(embedded::tokdyno_fish);
+    }
     return 0;
   };
 }

@@ -15,14 +15,13 @@ Table readings_table(const Diagnosis& diagnosis) {
   const std::string unknown(kUnknownCell);
   const auto whole = [&](const Count& value) { return value ? std::to_string(*value) : unknown; };
   for (const auto& [info, latest, energy] : diagnosis.sensors) {
+    std::string throttled = unknown;
+    if (latest.throttle_bits) throttled = (*latest.throttle_bits & info.throttle_mask) != 0 ? "yes" : "no";
     table.rows.push_back({info.gpu ? fmt::format("GPU {}: {}", table.rows.size(), info.name) : info.name,
                           energy ? fmt::format("{}, {}", energy->method, energy->scope) : "none",
                           format_figure(energy ? divide(energy->joules, energy->seconds) : std::nullopt),
                           whole(latest.temperature_c), whole(latest.clock_mhz), whole(latest.busy_percent),
-                          latest.memory_bytes ? format_bytes(*latest.memory_bytes) : unknown,
-                          !latest.throttle_bits                               ? unknown
-                          : (*latest.throttle_bits & info.throttle_mask) != 0 ? "yes"
-                                                                              : "no"});
+                          latest.memory_bytes ? format_bytes(*latest.memory_bytes) : unknown, throttled});
   }
   return table;
 }

@@ -9,7 +9,8 @@
 namespace tokdyno {
 namespace {
 
-// A run at a time, since a lab may not fit in memory. No ids means all that are published. Returns how many it wrote.
+// Writes one run at a time, since a lab may not fit in memory, and returns how many it wrote. With no ids, it writes
+// every published run.
 std::int64_t write_runs(const Lab& lab, const Strings& ids, const std::string& format, const TextSink& sink) {
   std::int64_t count = 0;
   CsvSheet sheet;
@@ -17,12 +18,19 @@ std::int64_t write_runs(const Lab& lab, const Strings& ids, const std::string& f
   const bool as_list = format == ".json" && ids.size() != 1;
   const auto write = [&](Run&& stored) {
     const Run run = make_public(lab, std::move(stored)).run;
-    const bool first = count++ == 0;
-    if (format == ".csv") return sheet.add(run);
-    if (as_list) return list.add(trim(dump_pretty(run_to_json(run))));
-    if (format == ".json") return sink(dump_pretty(run_to_json(run)));
-    if (format == ".bundle") return sink((first ? bundle_header() : "") + bundle_line(lab, run.id));
-    sink((first ? "" : "\n") + run_as_markdown(run));
+    const bool first = count == 0;
+    ++count;
+    if (format == ".csv") {
+      sheet.add(run);
+    } else if (as_list) {
+      list.add(trim(dump_pretty(run_to_json(run))));
+    } else if (format == ".json") {
+      sink(dump_pretty(run_to_json(run)));
+    } else if (format == ".bundle") {
+      sink((first ? bundle_header() : "") + bundle_line(lab, run.id));
+    } else {
+      sink((first ? "" : "\n") + run_as_markdown(run));
+    }
   };
   const bool is_data = format == ".csv" || format == ".json" || format == ".bundle";
   const Lab source = is_data ? lab.with_results_as_stored() : lab;
@@ -54,10 +62,11 @@ Action define_export(CLI::App& app) {
     Strings ids;
     for (const std::string& name : flags->runs) ids.push_back(lab.require(name));
     if (ids.empty() && lab.published_ids().empty()) refuse("the lab {} has no runs to export", lab.root().string());
-    const std::string format = !flags->format.empty() ? "." + flags->format
-                               : flags->json          ? ".json"
-                                                      : lower(Path(flags->out).extension().string());
-    if (!contains("  .md .markdown .txt .csv .json .bundle ", " " + format + " "))
+    // --format counts before --json, and --json before the ending of --out. An empty format is Markdown.
+    std::string format = lower(Path(flags->out).extension().string());
+    if (flags->json) format = ".json";
+    if (!flags->format.empty()) format = "." + flags->format;
+    if (!format.empty() && !contains(" .md .markdown .txt .csv .json .bundle ", " " + format + " "))
       refuse("tokdyno cannot write a {} file. End its name in .md, .csv, .json or .bundle, or give --format.", format);
     if (flags->out.empty() || flags->out == "-") {
       write_runs(lab, ids, format, print);

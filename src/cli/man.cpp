@@ -37,6 +37,7 @@ The lab, unless \-\-lab, TOKDYNO_LAB or a tokdyno.toml in a folder above names a
 The manual, in share/doc/tokdyno.
 )";
 
+// Escapes a text for roff. The leading \& keeps a dot at the start of a line from being read as a request.
 std::string roff(const std::string& text) { return "\\&" + replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"); }
 
 std::string describe_command(const CLI::App& command, const std::string& parent) {
@@ -51,9 +52,8 @@ std::string describe_command(const CLI::App& command, const std::string& parent)
       heading += option->get_required() ? " " + label : " [" + label + "]";
     }
     const Strings choices = choices_of(*option);
-    const std::string value = option->get_expected_max() == 0 ? ""
-                              : choices.empty()               ? option->get_type_name()
-                                                              : join(choices, " | ");
+    std::string value;
+    if (option->get_expected_max() != 0) value = choices.empty() ? option->get_type_name() : join(choices, " | ");
     entries +=
         fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(label), roff(value), roff(option->get_description()));
   }

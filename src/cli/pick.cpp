@@ -11,7 +11,8 @@
 namespace tokdyno {
 namespace {
 
-// The machine that is named, else this one, else the lab's only one.
+// Returns the entries of the machine that is named. With no name, it takes the lab's only machine, or else the local
+// one.
 std::vector<const Entry*> on_one_machine(const std::vector<Entry>& entries, const std::string& named) {
   std::map<std::string, std::vector<const Entry*>> machines;
   for (const Entry& entry : entries) machines[entry.machine.value_or("remote")].push_back(&entry);

@@ -38,7 +38,8 @@ Action define_run(CLI::App& app) {
     } else {
       print("\n" + render_batch(results));
     }
-    return interrupted() ? 130 : std::max(exit_status_of(runs), failed ? 1 : 0);
+    if (interrupted()) return 130;
+    return std::max(exit_status_of(runs), failed ? 1 : 0);
   };
 }
 

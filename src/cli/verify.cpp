@@ -12,12 +12,19 @@ namespace {
 
 constexpr std::size_t kDifferencesShown = 20;
 
+// Verifies what one argument names: a run's folder or its run.json, a run of the lab, or every run of a bundle.
 void verify_named(const Lab& lab, const std::string& name, std::vector<Verification>& results) {
   const Path path = Path(name).filename() == "run.json" ? fs::absolute(name).parent_path() : Path(name);
-  if (is_file(path / "run.json")) return results.push_back(verify_run(name, files_in(path)));
+  if (is_file(path / "run.json")) {
+    results.push_back(verify_run(name, files_in(path)));
+    return;
+  }
   if (is_folder(path)) refuse("the folder {0} has no run.json. For a whole lab, write --lab {0}.", name);
-  if (!is_file(name) && name != "-")
-    return results.push_back(verify_run(lab.require(name), lab.files_of(lab.require(name))));
+  if (!is_file(name) && name != "-") {
+    const std::string id = lab.require(name);
+    results.push_back(verify_run(id, lab.files_of(id)));
+    return;
+  }
   const std::string text = read_text(name, 2048 * kMiB);
   if (!is_bundle(text))
     refuse("{} is not a bundle, so it has no raw data. `tokdyno export --format bundle` writes one.", name);

@@ -6,7 +6,7 @@
 
 namespace tokdyno {
 
-// Of every command that uses a lab.
+// The flags of every command that uses a lab.
 struct LabFlags {
   std::string lab;
   bool json = false;
@@ -14,7 +14,7 @@ struct LabFlags {
   void add_to(CLI::App& app);
 };
 
-// Of every command that measures.
+// The flags of every command that measures.
 class MeasureFlags : public LabFlags {
  public:
   std::string target;
@@ -22,9 +22,9 @@ class MeasureFlags : public LabFlags {
 
   void add_to(CLI::App& app);
   void add_target(CLI::App& app);
-  // All of the above, and --model.
+  // Adds what add_to() and add_target() add, and --model.
   void add_with_target(CLI::App& app);
-  // For a command that ends well when its time is up. Call it before settle().
+  // Hands --max-time to a command that ends by itself when its time is up. Call it before settle().
   Figure take_max_time() { return std::exchange(max_time_s_, std::nullopt); }
   // Reads the key and the extra fields, and starts the clock of --max-time.
   Options settle();
@@ -36,12 +36,12 @@ class MeasureFlags : public LabFlags {
   std::string extra_body_;
 };
 
-// Refuses any other word, with a suggestion.
+// Refuses a word that is not among the choices, with a suggestion.
 CLI::Validator one_of(const Strings& choices);
-// Those that one_of gave it, if any.
+// Returns the choices that one_of() gave an option, if any.
 Strings choices_of(const CLI::Option& option);
 
-// As between(), for Option::transform. It also takes 32k.
+// Checks a count of tokens as between() does, and reads "32k" as 32768. It is for Option::transform.
 CLI::Validator tokens_between(double least, double most);
 // Refuses what is not a number between the bounds, in plain words.
 CLI::Validator between(double least, double most);

@@ -28,7 +28,7 @@ void Reporter::take(Outcome outcome) {
   } else if (!outcome.unsaved) {
     say(saved);
   }
-  // The summary has it, but that may have gone to a file.
+  // The summary names the failed check too, but the summary may have gone to a file.
   const Check* failed = first_failure(outcome.whole);
   if (failed != nullptr && (json_ || quiet || output_width() == 0))
     say("tokdyno: the run is invalid. " + failed->detail);
@@ -41,7 +41,9 @@ int Reporter::report(const std::vector<std::function<Outcome()>>& measurements) 
     try {
       take(measure());
     } catch (const std::runtime_error& error) {
-      if (measurements.size() == 1 || (runs_.empty() && (interrupted() || &measure == &measurements.back()))) throw;
+      // The error ends the command if there is no run to report, and none is still to come.
+      const bool none_to_come = interrupted() || &measure == &measurements.back();
+      if (measurements.size() == 1 || (runs_.empty() && none_to_come)) throw;
       say(fmt::format("tokdyno: {}", error.what()));
       failed_ = true;
     }

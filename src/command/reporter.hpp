@@ -4,7 +4,7 @@
 
 namespace tokdyno {
 
-// One run is an object; several are a list.
+// Writes a single run as an object, unless `as_list` is set, and any other number of runs as a list.
 std::string runs_as_json(const std::vector<Run>& runs, bool as_list);
 int exit_status_of(const std::vector<Run>& runs);
 

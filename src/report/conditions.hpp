@@ -7,7 +7,7 @@ namespace tokdyno {
 // What a run was made on and with, in words.
 
 std::string describe_gpu(const Gpu& gpu);
-// The cards named in `used`, else all of them, else the CPU.
+// Describes the GPUs that `used` names, or all of them if it is empty. Without any GPU, it describes the CPU.
 std::string describe_hardware(const Hardware& hardware, Strings used = {});
 std::string machine_of(const Run& run);
 
@@ -15,7 +15,7 @@ std::string machine_of(const Run& run);
 std::vector<std::pair<std::string, json::object>> conditions_of(const Run& run);
 // Each field that has a value, as a name and a text.
 std::vector<std::pair<std::string, std::string>> described_fields(const json::object& fields);
-// For a shell, with the variables in front.
+// Writes a launch as a line for a shell, with its environment variables in front.
 std::string launch_line(const Launch& launch);
 
 }  // namespace tokdyno

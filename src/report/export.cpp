@@ -29,8 +29,9 @@ void CsvSheet::put(std::string& column, const json::value& value) {
     column.resize(stem);
   }
   if (value.is_structured() || value.is_null()) return;
-  const std::size_t place = places_.try_emplace(column, places_.size()).first->second;
-  if (place == header_.size()) header_.push_back(csv_text(column));
+  const auto [entry, is_new_column] = places_.try_emplace(column, places_.size());
+  if (is_new_column) header_.push_back(csv_text(column));
+  const std::size_t place = entry->second;
   cells_.resize(header_.size());
   cells_[place] = value.is_string() ? csv_text(value.get_string()) : dump(value);
 }
@@ -67,7 +68,10 @@ void CsvSheet::write(const TextSink& sink) const {
     text += line;
     text.append(header_.size() - columns, ',');
     text += '\n';
-    if (std::ssize(text) > kMiB) sink(std::exchange(text, {}));
+    if (std::ssize(text) > kMiB) {
+      sink(text);
+      text.clear();
+    }
   }
   sink(text);
 }

@@ -16,9 +16,14 @@ std::string render_listing(const Table& listing) {
   // Too wide for the terminal: two lines a run read better than blocks of columns.
   std::string out;
   for (const Strings& cells : listing.rows) {
-    out += styled(printable(cells[0]), Style::bold) +
-           printable(fmt::format("  {} · {} · {}", cells[1], cells[2], cells[3])) + '\n' +
-           paragraph("  ", 2, cells[4] + (cells[5].empty() ? "" : ": " + cells[5]));
+    const std::string& id = cells[0];
+    const std::string& kind = cells[1];
+    const std::string& title = cells[2];
+    const std::string& engine = cells[3];
+    const std::string& status = cells[4];
+    const std::string& result = cells[5];
+    out += styled(printable(id), Style::bold) + printable(fmt::format("  {} · {} · {}", kind, title, engine)) + '\n';
+    out += paragraph("  ", 2, result.empty() ? status : status + ": " + result);
   }
   return out;
 }

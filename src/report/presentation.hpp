@@ -14,13 +14,13 @@ struct Presentation {
 };
 Presentation present(const Run& run);
 
-// "model Q4_K_M · llama.cpp b9222 · RTX 3090, 24 GiB, 250 W limit"
+// Names the model, the engine and the machine: "model Q4_K_M · llama.cpp b9222 · RTX 3090, 24 GiB, 250 W limit"
 std::string heading_of(const Run& run, const RunView& view = {});
-// "model Q4_K_M"
+// Names the model with its quantisation: "model Q4_K_M".
 std::string model_of(const Run& run);
 // The run's status, or "unchecked" for another tool's work.
 std::string verdict_of(const Run& run);
-// Which of a check's verdicts the run's own is shown like.
+// Returns the check verdict in whose colour the run's own verdict is shown.
 Verdict colour_of_verdict(const Run& run);
 // "valid", or "valid, throttled, non-standard".
 std::string status_with_tags(const Run& run);

@@ -6,11 +6,15 @@
 namespace tokdyno {
 namespace {
 
-// The port on this machine that a command names.
+// Returns the local URL for the port that a command names, or "" if it names none.
 std::string url_in(const Strings& words) {
-  const auto port =
+  // The pattern matches Docker's "-p 8080:80" or "--publish=127.0.0.1:8080:80", and a server's "--port 8080".
+  const auto found =
       Pattern(R"((?:^| )(?:(?:-p|--publish)[ =](?:[\d.]+:)?(\d+):\d+|--port[ =](\d+)))").find(join(words, " "));
-  return port ? "http://127.0.0.1:" + (*port)[1] + (*port)[2] : "";
+  if (!found) return "";
+  const std::string published_port = (*found)[1];
+  const std::string server_port = (*found)[2];
+  return "http://127.0.0.1:" + (published_port.empty() ? server_port : published_port);
 }
 
 }  // namespace
@@ -21,7 +25,9 @@ Config config_from_command(Strings words) {
   while (!words.empty()) {
     const auto assignment = Pattern(R"(\A([A-Za-z_]\w*)=(.*)\z)").find(words.front());
     if (!assignment) break;
-    config.env[(*assignment)[1]] = (*assignment)[2];
+    const std::string variable = (*assignment)[1];
+    const std::string value = (*assignment)[2];
+    config.env[variable] = value;
     words.erase(words.begin());
   }
   if (words.empty()) refuse("give the launch command after --");

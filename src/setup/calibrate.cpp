@@ -34,7 +34,7 @@ class Reference {
 
   [[nodiscard]] Url url() const { return {.host = "127.0.0.1", .port = port_}; }
 
-  // By prompt.
+  // Stops the server, and returns its true timings of each request, by the request's prompt.
   const std::map<std::string, Served>& finish() {
     loop_.stop();
     thread_.join();
@@ -51,9 +51,14 @@ class Reference {
 }  // namespace
 
 Calibration calibrate(std::int64_t streams) {
-  if (raise_open_file_limit() < 2 * streams + 64)
-    refuse("{} streams need {} open files. Raise the limit (ulimit -n).", streams, 2 * streams + 64);
-  Reference reference(std::max(10.0, static_cast<double>(streams) / 25.6));
+  const std::int64_t files_needed = 2 * streams + 64;
+  const auto files_allowed = raise_open_file_limit();
+  if (files_allowed < files_needed)
+    refuse("{} streams need {} open files. Raise the limit (ulimit -n).", streams, files_needed);
+  // With many streams the gap between tokens grows, so that all of them together stay at this rate.
+  constexpr double kMostTokensPerMs = 25.6;
+  constexpr double kLeastGapMs = 10;
+  Reference reference(std::max(kLeastGapMs, static_cast<double>(streams) / kMostTokensPerMs));
   const auto engine = connect_engine({.url = reference.url()});
   choose_model(*engine, "");
 
@@ -64,15 +69,16 @@ Calibration calibrate(std::int64_t streams) {
   loop.allow_naps();
   const std::function<void()> start_next = [&] {
     if (started == total) return;
-    const std::string prompt = std::to_string(started++);
+    const std::string prompt = std::to_string(started);
+    ++started;
     const HttpCall call = engine->call({.messages = {{"user", prompt}}, .max_tokens = kCalibrationTokens});
-    start_call(
-        loop, call,
-        std::make_shared<StreamRecorder>(Request{.label = prompt, .max_tokens = kCalibrationTokens}, engine->dialect(),
-                                         0, call.silence, [&](Request&& request, Answer&& /*answer*/) {
-                                           requests.push_back(std::move(request));
-                                           loop.when_idle(start_next);
-                                         }));
+    const auto on_done = [&](Request&& request, Answer&& /*answer*/) {
+      requests.push_back(std::move(request));
+      loop.when_idle(start_next);
+    };
+    start_call(loop, call,
+               std::make_shared<StreamRecorder>(Request{.label = prompt, .max_tokens = kCalibrationTokens},
+                                                engine->dialect(), 0, call.silence, on_done));
   };
   loop.on_tick([&] { show_progress(fmt::format("Calibrating {}/{}", requests.size(), total)); });
   const Nanos cpu_before = thread_cpu_time();
@@ -90,7 +96,8 @@ Calibration calibrate(std::int64_t streams) {
       fail("a calibration request failed: {}", request.ok() ? "it was read all at once" : request.error);
     const Served& real = truth.at(request.label);
     ttft_errors.push_back(std::abs(*ttft_ms(request) - to_ms(*real.ttft_ns)));
-    tpot_errors.push_back(100 * std::abs(*tpot_ms(request) / *divide(in_ms(real.decode_ns), *real.tokens - 1) - 1));
+    const double real_tpot_ms = *divide(in_ms(real.decode_ns), *real.tokens - 1);
+    tpot_errors.push_back(100 * std::abs(*tpot_ms(request) / real_tpot_ms - 1));
     kernel_stamps &= request.reads.kernel_stamps;
   }
   return {streams,

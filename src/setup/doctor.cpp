@@ -14,9 +14,13 @@ namespace {
 
 // Watches the machine as a run would that sent the engine one request a second.
 void wait_as_a_run_does(const Sensors& sensors, const std::optional<int>& engine_pid, Nanos time) {
-  if (!engine_pid) return wait_for(time);
+  if (!engine_pid) {
+    wait_for(time);
+    return;
+  }
   Witness witness(sensors, {*engine_pid});
-  for (const Nanos end = now() + time; now() < end;) {
+  const Nanos end = now() + time;
+  while (now() < end) {
     witness.begin();
     wait_for(std::min(kSecond, end - now()));
     witness.end();

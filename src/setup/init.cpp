@@ -33,7 +33,7 @@ Config config_from_source(const InitOptions& init) {
   return config;
 }
 
-// The model, else the program of a command that shows none.
+// Returns the config's model. For a command that names no GGUF file, it returns the program.
 Path what_a_config_runs(const Config& config) {
   if (!config.model.empty()) return config.model;
   const auto model =
@@ -45,6 +45,7 @@ std::string name_for(const Config& config) {
   const Path source = what_a_config_runs(config);
   const std::string file_name = (source.has_filename() ? source : source.parent_path()).filename();
   std::string name = scrub_name(replace_all(file_name, ".gguf", ""));
+  // A split model's "-00001-of-00003" and any angle brackets are dropped. Other odd characters become dashes.
   name = Pattern(R"(-\d{5}-of-\d{5}$|[<>])").replace(name, "");
   name = Pattern(R"([^\w.+-]+)").replace(name, "-");
   const bool engine_goes_without_saying =
@@ -89,8 +90,11 @@ Path write_config(const Lab& lab, const InitOptions& init) {
   pin_config(pinned);
 
   if (contains(init.name, "/")) refuse("--name must not hold a '/'; --out takes a path");
-  Path file = !init.out.empty() ? Path(init.out)
-                                : lab.configs_folder() / ((init.name.empty() ? name_for(config) : init.name) + ".toml");
+  Path file = init.out;
+  if (init.out.empty()) {
+    const std::string name = init.name.empty() ? name_for(config) : init.name;
+    file = lab.configs_folder() / (name + ".toml");
+  }
   if (is_file(file) && !init.force)
     refuse("{} exists already. Give another --name, or --force to replace it.", file.string());
   if (init.out.empty()) lab.create();

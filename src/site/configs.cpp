@@ -20,8 +20,11 @@ EntryList first_few(const EntryList& entries) {
 std::map<std::string, Strings> settings_of(const EntryList& entries) {
   std::map<std::string, Strings> settings;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    for (auto& [name, text] : described_fields(launch_settings_of(entries[i]->described_by())))
-      settings.try_emplace(name, entries.size(), std::string(kUnknownCell)).first->second[i] = std::move(text);
+    for (auto& [name, text] : described_fields(launch_settings_of(entries[i]->described_by()))) {
+      Strings& of_each_config = settings[name];
+      of_each_config.resize(entries.size(), std::string(kUnknownCell));
+      of_each_config[i] = std::move(text);
+    }
   }
   return settings;
 }
@@ -46,7 +49,11 @@ Section history_of(const Entry& entry) {
       continue;
     const auto same =
         std::ranges::find(builds, run->engine_build, [](const RunList& runs) { return runs.front()->engine_build; });
-    (same != builds.end() ? *same : builds.emplace_back()).push_back(run);
+    if (same != builds.end()) {
+      same->push_back(run);
+    } else {
+      builds.push_back({run});
+    }
   }
   if (builds.size() < 2) return {};
   Chart chart{"Decode by engine build", "tok/s, oldest first. Higher is better. Bars span the runs of a build."};
@@ -88,12 +95,13 @@ Section scores_of(const Entry& entry) {
                          {std::to_string(row.out_of_budget)},
                          figure_cell(row.mean_output_tokens)});
   }
-  return {.heading = "Scores",
-          .note = card.throttled ? "The speeds behind these scores were throttled, so they are not ranked."
-                  : entry.scores ? fmt::format("On {}.", card.engine_build.value_or(entry.engine))
-                                 : "From a run that was not standard, so they are not ranked.",
-          .charts = score_charts(rows),
-          .grids = {std::move(grid)}};
+  std::string note = "From a run that was not standard, so they are not ranked.";
+  if (card.throttled) {
+    note = "The speeds behind these scores were throttled, so they are not ranked.";
+  } else if (entry.scores) {
+    note = fmt::format("On {}.", card.engine_build.value_or(entry.engine));
+  }
+  return {.heading = "Scores", .note = std::move(note), .charts = score_charts(rows), .grids = {std::move(grid)}};
 }
 
 Section launch_of(const LabView& lab, const Entry& entry) {

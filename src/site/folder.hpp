@@ -13,7 +13,7 @@ class SiteFolder {
  public:
   explicit SiteFolder(Path root);
 
-  // Any thread may call it. Refuses to replace a file that is not ours.
+  // Any thread may write a file. Writing refuses to replace a file that is not ours.
   void write(const std::string& name, std::string_view bytes);
   void write_in_parts(const std::string& name, const std::function<void(const TextSink&)>& make);
   // Removes the files of earlier builds that this one did not write.

@@ -6,10 +6,12 @@ namespace tokdyno {
 Cell figure_cell(const Figure& value) { return {.text = format_figure(value), .sort = value}; }
 
 void Grid::drop_empty_columns() {
-  for (std::size_t column = columns.size(); column-- > 0;) {
-    if (std::ranges::any_of(
-            rows, [&](const auto& row) { return !row[column].text.empty() && row[column].text != kUnknownCell; }))
-      continue;
+  for (std::size_t remaining = columns.size(); remaining > 0; --remaining) {
+    const std::size_t column = remaining - 1;
+    const auto has_text = [&](const auto& row) {
+      return !row[column].text.empty() && row[column].text != kUnknownCell;
+    };
+    if (std::ranges::any_of(rows, has_text)) continue;
     const auto place = static_cast<std::ptrdiff_t>(column);
     columns.erase(columns.begin() + place);
     for (auto& row : rows) row.erase(row.begin() + place);

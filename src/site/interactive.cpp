@@ -6,7 +6,7 @@
 namespace tokdyno {
 namespace {
 
-// Pairs grow with the square of this. `tokdyno compare` pairs any two.
+// The number of pairs grows with the square of this limit. `tokdyno compare` pairs any two.
 constexpr std::size_t kMostPaired = 40;
 
 struct Fact {
@@ -55,22 +55,22 @@ EntryList with_figures(const LabView& lab) {
   return entries;
 }
 
-// "a b" -> title -> B − A.
+// Returns the score differences, second less first, of each pair of entries. They are filed under the two ids with a
+// space between them, and then under the score's title.
 json::object paired_differences(EntryList entries) {
   std::erase_if(entries, [](const Entry* entry) { return !entry->scores || entry->scores->throttled; });
   std::ranges::stable_sort(entries, std::greater(), [](const Entry* entry) { return entry->figure("quick_score"); });
   while (entries.size() > kMostPaired) entries.pop_back();
   json::object pairs;
-  for (const Entry* a : entries) {
-    for (const Entry* b : entries) {
+  for (const Entry* first : entries) {
+    for (const Entry* second : entries) {
+      if (first == second) continue;
+      const std::string ids = first->id + " " + second->id;
       Strings notes;
-      for (const ScoreLine& line :
-           a == b ? std::vector<ScoreLine>() : compare_scores({*a->scores, *b->scores}, notes)) {
-        if (line.scores[0] && line.scores[1])
-          merge(pairs,
-                {{a->id + " " + b->id,
-                  json::object{{score_title(line.name),
-                                line.differences[1] ? format_difference(*line.differences[1]) : "not comparable"}}}});
+      for (const ScoreLine& line : compare_scores({*first->scores, *second->scores}, notes)) {
+        if (!line.scores[0] || !line.scores[1]) continue;
+        const std::string difference = line.differences[1] ? format_difference(*line.differences[1]) : "not comparable";
+        merge(pairs, {{ids, json::object{{score_title(line.name), difference}}}});
       }
     }
   }
@@ -117,7 +117,7 @@ std::optional<Page> explore_page(const LabView& lab) {
 std::optional<Page> compare_page(const LabView& lab) {
   const EntryList entries = with_figures(lab);
   if (entries.size() < 2) return std::nullopt;
-  // The first two, for a reader without scripts.
+  // The page itself compares the first two configs, for a reader without scripts.
   Grid grid{"Two configs",
             {{.label = "Figure", .names_row = true},
              {.label = entries[0]->name, .numeric = true},

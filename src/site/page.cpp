@@ -26,7 +26,8 @@ mustache::data to_data(const json::value& value) {
   return absent || value.is_bool() ? mustache::data(value == true) : mustache::data(printable(plain_text(value)));
 }
 
-// Parsing a template costs more than filling it, and filling one changes it.
+// Fills the named template of web/pages. Parsing a template costs more than filling it, so parsed templates are kept.
+// Filling changes a template, so each thread keeps its own.
 std::string fill(const std::string& name, const json::value& data) {
   thread_local std::map<std::string, mustache::mustache> parsed;
   if (!parsed.contains(name)) {
@@ -42,7 +43,7 @@ std::string percent(double share) { return fmt::format("{:.1f}", 100 * std::clam
 json::value chart_data(const Chart& chart) {
   double top = 0;
   for (const Bar& bar : chart.bars) top = std::max({top, bar.value, bar.high.value_or(0)});
-  top = top > 0 ? top : 1;
+  if (top == 0) top = 1;
   json::array bars;
   for (const Bar& bar : chart.bars) {
     const bool has_ends = bar.low && bar.high && bar.low < bar.high;
@@ -64,14 +65,15 @@ json::value chart_data(const Chart& chart) {
           {"lines", chart.bars.empty() ? dump(lines) : ""}};
 }
 
-// A row at a time, since a table may have thousands and the template's data is many times their size.
+// Renders a row at a time, since a table may have thousands, and the template's data is many times their size.
 std::string render_grid(const Grid& grid, const std::string& root) {
   std::string rows;
   for (const auto& row : grid.rows) {
     json::array cells;
     for (std::size_t i = 0; i < row.size(); ++i) {
-      json::object& cell = cells.emplace_back(encode(row[i])).get_object();
-      merge(cell, {{"numeric", grid.columns[i].numeric}, {"names_row", grid.columns[i].names_row}});
+      json::value cell = encode(row[i]);
+      merge(cell.get_object(), {{"numeric", grid.columns[i].numeric}, {"names_row", grid.columns[i].names_row}});
+      cells.push_back(std::move(cell));
     }
     rows += fill("row", {{"root", root}, {"cells", std::move(cells)}});
   }
@@ -88,7 +90,9 @@ std::string render_section(const Section& section, const std::string& root) {
       charts.push_back(chart_data(chart));
   }
   std::string grids;
-  for (const Grid& grid : section.grids) grids += grid.rows.empty() ? "" : render_grid(grid, root);
+  for (const Grid& grid : section.grids) {
+    if (!grid.rows.empty()) grids += render_grid(grid, root);
+  }
   if (section.cards.empty() && charts.empty() && grids.empty() && section.command.empty() && section.fields.empty() &&
       section.paragraphs.empty() && section.links.empty())
     return "";
@@ -112,8 +116,10 @@ std::string render_section(const Section& section, const std::string& root) {
 }  // namespace
 
 std::string render_page(const Frame& frame, const Page& page) {
-  const std::string root =
-      replace_all(std::string(static_cast<std::size_t>(std::ranges::count(page.path, '/')), '/'), "/", "../");
+  std::string root;  // the way from this page up to the site's root
+  for (const char letter : page.path) {
+    if (letter == '/') root += "../";
+  }
   std::string body;
   if (!page.part.empty()) {
     json::object data = page.data;

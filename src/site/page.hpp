@@ -91,7 +91,7 @@ struct Page {
   Strings tags;
   std::vector<Section> sections;
   std::string part;   // a template of web/pages, shown before the sections
-  json::object data;  // for it
+  json::object data;  // what `part` is filled with
 };
 
 // What all the pages of one site share.

@@ -3,7 +3,7 @@
 namespace tokdyno {
 namespace {
 
-// A page is thinned to these. The raw data beside it is whole.
+// A run's page shows no more than these limits allow. The raw data beside it is whole.
 constexpr std::size_t kRequestsAsCurves = 64;
 constexpr std::size_t kPointsOfACurve = 40;
 constexpr std::size_t kMostSpans = 4000;
@@ -11,38 +11,52 @@ constexpr std::size_t kPointsOfATrace = 240;
 
 double to_thousandths(double value) { return std::round(value * 1000) / 1000; }
 
-Chart timeline_of(const Requests& requests) {
-  const bool as_curves = requests.size() <= kRequestsAsCurves;
-  Chart chart{.title = "Token timeline", .form = as_curves ? "trace" : "spans"};
-  chart.caption = as_curves
-                      ? "A line for each request. It leaves the axis at the first token, and its slope is the speed."
-                      : "A line for each request, from its first token to its last.";
-  chart.x = as_curves ? "Seconds since the request was sent" : "Seconds since the run began";
-  chart.y = as_curves ? "Chunks received" : "Request";
+// Draws the count of a request's chunks against the time since it was sent.
+Series curve_of_request(const Request& request) {
+  const auto& times = request.chunk_ns;
+  Series curve{request.row};
+  const std::size_t points = std::min(times.size(), kPointsOfACurve);
+  for (std::size_t point = 0; point < points; ++point) {
+    const std::size_t chunk = points > 1 ? point * (times.size() - 1) / (points - 1) : 0;
+    curve.points.push_back({to_thousandths(to_seconds(times[chunk])), static_cast<double>(chunk + 1)});
+  }
+  return curve;
+}
+
+Chart timeline_as_curves(const Requests& requests) {
+  Chart chart{
+      .title = "Token timeline", .form = "trace", .x = "Seconds since the request was sent", .y = "Chunks received"};
+  chart.caption = "A line for each request. It leaves the axis at the first token, and its slope is the speed.";
+  for (const Request* request : requests) {
+    if (!request->chunk_ns.empty()) chart.series.push_back(curve_of_request(*request));
+  }
+  return chart;
+}
+
+Chart timeline_as_spans(const Requests& requests) {
+  Chart chart{.title = "Token timeline", .form = "spans", .x = "Seconds since the run began", .y = "Request"};
+  chart.caption = "A line for each request, from its first token to its last.";
   const std::size_t stride = requests.size() / kMostSpans + 1;
   for (std::size_t i = 0; i < requests.size(); i += stride) {
     const Request& request = *requests[i];
     const auto& times = request.chunk_ns;
     if (times.empty()) continue;
-    if (!as_curves) {
-      if (chart.series.empty() || chart.series.back().name != request.row) chart.series.push_back({request.row});
-      chart.series.back().points.push_back({to_thousandths(to_seconds(request.sent_ns + times.front())),
-                                            to_thousandths(to_seconds(request.sent_ns + times.back())),
-                                            static_cast<double>(i + 1)});
-      continue;
-    }
-    Series& curve = chart.series.emplace_back(Series{request.row});
-    const std::size_t points = std::min(times.size(), kPointsOfACurve);
-    for (std::size_t point = 0; point < points; ++point) {
-      const std::size_t chunk = points > 1 ? point * (times.size() - 1) / (points - 1) : 0;
-      curve.points.push_back({to_thousandths(to_seconds(times[chunk])), static_cast<double>(chunk + 1)});
-    }
+    if (chart.series.empty() || chart.series.back().name != request.row) chart.series.push_back({request.row});
+    const double first_token_s = to_thousandths(to_seconds(request.sent_ns + times.front()));
+    const double last_token_s = to_thousandths(to_seconds(request.sent_ns + times.back()));
+    chart.series.back().points.push_back({first_token_s, last_token_s, static_cast<double>(i + 1)});
   }
   if (stride > 1) chart.caption += fmt::format(" One in {} is drawn.", stride);
   return chart;
 }
 
+Chart timeline_of(const Requests& requests) {
+  return requests.size() <= kRequestsAsCurves ? timeline_as_curves(requests) : timeline_as_spans(requests);
+}
+
+// Lists each request. With too many requests the grid has no rows, and is not shown.
 Grid requests_grid(const Requests& requests) {
+  if (requests.size() > kRequestsAsCurves) return {};
   Grid grid{"Requests",
             {{.label = "Row", .names_row = true},
              {"Prompt"},
@@ -51,7 +65,7 @@ Grid requests_grid(const Requests& requests) {
              {"First token", "ms", true},
              {"Decode", "tok/s", true},
              {"Ended"}}};
-  for (const Request* request : requests.size() <= kRequestsAsCurves ? requests : Requests()) {
+  for (const Request* request : requests) {
     const auto whole = [](const Count& count) {
       return Cell{count ? std::to_string(*count) : std::string(kUnknownCell)};
     };
@@ -88,15 +102,15 @@ Series trace_of(std::string name, const std::deque<Sample>& samples, double scal
 
 std::vector<Chart> telemetry_of(const Run& run, const Raw& raw) {
   std::vector<Chart> charts;
-  const auto add = [&](const char* title, const char* unit) -> auto& {
-    return charts.emplace_back(Chart{.title = title, .form = "trace", .x = "Seconds since the run began", .y = unit})
-        .series;
+  const auto add_chart = [&](const char* title, const char* unit, std::vector<Series> series) {
+    charts.push_back({.title = title, .form = "trace", .x = "Seconds since the run began", .y = unit});
+    charts.back().series = std::move(series);
   };
   for (const auto& [title, unit, scale, field] : {std::tuple{"Power", "W", 1000.0, &SensorSample::power_mw},
                                                   {"GPU memory", "GiB", double{kGiB}, &SensorSample::memory_bytes},
                                                   {"Temperature", "°C", 1.0, &SensorSample::temperature_c},
                                                   {"Clock", "MHz", 1.0, &SensorSample::clock_mhz}}) {
-    auto& series = add(title, unit);
+    std::vector<Series> series;
     for (std::size_t sensor = 0; sensor < run.sensors.size(); ++sensor) {
       series.push_back(trace_of(fmt::format("{} {}", sensor, run.sensors[sensor].name), raw.sensors, scale,
                                 [&, part = field](const SensorSample& sample) {
@@ -106,9 +120,11 @@ std::vector<Chart> telemetry_of(const Run& run, const Raw& raw) {
     if (title == std::string_view("Power"))
       series.push_back(trace_of("at the wall", raw.wall, scale, &WallSample::power_mw));
     std::erase_if(series, [](const Series& trace) { return trace.points.empty(); });
+    add_chart(title, unit, std::move(series));
   }
-  add("The engine's memory", "GiB") = {trace_of("heap", raw.memory, kGiB, &MemorySample::heap_bytes),
-                                       trace_of("mapped files", raw.memory, kGiB, &MemorySample::mapped_bytes)};
+  add_chart("The engine's memory", "GiB",
+            {trace_of("heap", raw.memory, kGiB, &MemorySample::heap_bytes),
+             trace_of("mapped files", raw.memory, kGiB, &MemorySample::mapped_bytes)});
   return charts;
 }
 

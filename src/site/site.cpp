@@ -10,7 +10,7 @@
 namespace tokdyno {
 namespace {
 
-// Those of the ids for which `use` refuses are named, and noted as skipped.
+// Calls `use` with the index of each run, in parallel. A run that cannot be read is reported, and added to `skipped`.
 void try_each(const Strings& ids, const std::function<void(std::size_t)>& use, Strings& skipped) {
   std::mutex mutex;
   for_each_in_parallel(ids.size(), [&](std::size_t i) {
@@ -28,7 +28,7 @@ void try_each(const Strings& ids, const std::function<void(std::size_t)>& use, S
   std::ranges::sort(skipped);
 }
 
-// No fault of a run, so it must not pass for one.
+// The site's folder refused a file. This is no BadInput, so that try_each() does not take it for a damaged run.
 struct Unwritable : Failure {
   using Failure::Failure;
 };
@@ -38,7 +38,10 @@ void publish_run(const Lab& lab, const Run& run, const Frame& frame, SiteFolder&
   Strings names;
   const FileLoader load = run.method < 2 ? make_public(lab, lab.read(run.id)).files : lab.files_of(run.id);
   for (const std::string& name : public_file_names()) {
-    if (MaybeText text = load(name)) files[names.emplace_back(name)] = std::move(*text);
+    MaybeText text = load(name);
+    if (!text) continue;
+    names.push_back(name);
+    files[name] = std::move(*text);
   }
   const Raw raw =
       read_raw([&](const std::string& name) { return files.contains(name) ? MaybeText(files[name]) : std::nullopt; });
@@ -50,7 +53,8 @@ void publish_run(const Lab& lab, const Run& run, const Frame& frame, SiteFolder&
   }
 }
 
-// A menu holds only the pages that have something to show.
+// Puts the site's top-level pages into `pages`, and returns the frame whose menu lists them. A page that has nothing to
+// show is left out.
 Frame frame_of(const LabView& view, const std::string& title, std::vector<Page>& pages) {
   pages = {home_page(view, title)};
   for (auto* make : {rankings_page, speed_page, explore_page, compare_page}) {
@@ -95,7 +99,7 @@ void write_overviews(const LabView& view, const Frame& frame, const std::vector<
       [&] { folder.write_in_parts("data/runs.json", list_runs); },
       [&] { folder.write("data/configs.json", dump(encode(view.entries)) + "\n"); },
       [&] { write_csv("data/configs.csv", configs_sheet(view)); },
-      // A script and not JSON, since a page that is opened from a folder may not fetch.
+      // This data is a script and not JSON, since a page that is opened from a folder may not fetch.
       [&] { folder.write("data/lab.js", fmt::format("window.lab = {};\n", dump(interactive_data(view)))); }};
   const auto publish = [&](const Page& page) { folder.write(page.path, render_page(frame, page)); };
   for (const Page& page : pages) jobs.emplace_back([&] { publish(page); });

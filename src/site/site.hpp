@@ -13,7 +13,7 @@ struct SiteSummary {
 };
 BOOST_DESCRIBE_STRUCT(SiteSummary, (), (index, runs, configs, withheld, skipped))
 
-// An empty title takes the lab's own.
+// Writes the lab's published runs to `out` as a static site. An empty title takes the lab's own.
 SiteSummary build_site(const Lab& lab, const Path& out, std::string title);
 
 }  // namespace tokdyno

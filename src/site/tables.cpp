@@ -15,6 +15,9 @@ Cell score_cell(const std::optional<Score>& score) {
 }
 
 Grid scores_grid(EntryList entries, bool ranked) {
+  constexpr std::size_t kConfigColumn = 1;
+  constexpr std::size_t kCodingWorkColumn = 2;
+  constexpr std::size_t kQuickTierColumn = 3;
   std::erase_if(entries,
                 [&](const Entry* entry) { return !entry->scores || entry->scores->rank.has_value() != ranked; });
   std::ranges::stable_sort(entries, std::greater(), [&](const Entry* entry) {
@@ -40,7 +43,13 @@ Grid scores_grid(EntryList entries, bool ranked) {
                                                          score_cell(card.coding_work_score),
                                                          score_cell(card.quick_score),
                                                          figure_cell(card.issues_per_night)});
-    row[1].tags = card.throttled ? Strings{"throttled"} : card.config_hash ? Strings() : Strings{"by URL"};
+    Strings& tags = row[kConfigColumn].tags;
+    tags.clear();
+    if (card.throttled) {
+      tags.emplace_back("throttled");
+    } else if (!card.config_hash) {
+      tags.emplace_back("by URL");
+    }
     for (const ScoredBenchmark& benchmark : kScoredBenchmarks) {
       const auto result = card.benchmarks.find(std::string(benchmark.name));
       row.push_back(score_cell(result != card.benchmarks.end() ? score_of(result->second.task_scores) : std::nullopt));
@@ -48,7 +57,7 @@ Grid scores_grid(EntryList entries, bool ranked) {
     row.push_back({card.bfcl_mode.value_or(std::string(kUnknownCell))});
     row.push_back({entry->engine});
   }
-  grid.add_bars(ranked ? 2 : 3);
+  grid.add_bars(ranked ? kCodingWorkColumn : kQuickTierColumn);
   grid.drop_empty_columns();
   return grid;
 }
@@ -112,8 +121,10 @@ std::vector<Page> run_list_pages(const LabView& lab) {
     for (std::size_t i = end - std::min(end, kRunsOnAPage); i < end; ++i) runs.push_back(&lab.runs[i]);
     Section list{.grids = {runs_grid(runs, "Runs")}};
     list.grids.front().sortable = true;
-    for (std::size_t other = 0; count > 1 && other < count; ++other)
-      list.links.push_back({fmt::format("Page {}", other + 1), path(other), other == number});
+    if (count > 1) {
+      for (std::size_t other = 0; other < count; ++other)
+        list.links.push_back({fmt::format("Page {}", other + 1), path(other), other == number});
+    }
     const Section data{.heading = "The figures as data",
                        .links = {{"configs.json", "data/configs.json"},
                                  {"configs.csv", "data/configs.csv"},

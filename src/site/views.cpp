@@ -57,6 +57,7 @@ Cell entry_cell(const Entry& entry) {
 
 Grid speed_grid(const EntryList& entries, std::string caption) {
   Grid grid{std::move(caption), {{.label = "Config", .names_row = true}}, {}, true};
+  // The columns are the measures from decode speed to efficiency.
   const auto measures = std::span(kMeasures).subspan(2, 9);
   for (const Measure& measure : measures)
     grid.columns.push_back({std::string(measure.label), std::string(measure.unit), true, !measure.higher_is_better});

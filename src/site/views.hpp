@@ -25,13 +25,13 @@ struct LabView {
   std::map<std::string, EntryList> models;
 
   [[nodiscard]] const MachineView& machine_of(const Entry& entry) const;
-  // Empty where there is only one.
+  // Returns the heading of a machine's section, which is empty if the lab has only one machine.
   [[nodiscard]] std::string heading_of(const MachineView& machine) const {
     return machines.size() > 1 ? machine.name : "";
   }
 };
 
-// Addresses.
+// These give the addresses of pages, from the site's root.
 std::string run_folder_of(const std::string& id);
 inline std::string run_href(const std::string& id) { return run_folder_of(id) + "index.html"; }
 inline std::string entry_href(const std::string& id) { return fmt::format("config/{}.html", id); }
@@ -46,7 +46,7 @@ std::vector<Field> fields_of(const json::object& fields);
 std::vector<Field> machine_fields(const Hardware& hardware);
 Chart kinds_chart(const RunList& chat);
 
-// The pages. Those that would have nothing to show are null.
+// These make the site's pages. An optional page is null if it would have nothing to show.
 Page home_page(const LabView& lab, const std::string& title);
 std::optional<Page> rankings_page(const LabView& lab);
 std::optional<Page> speed_page(const LabView& lab);
