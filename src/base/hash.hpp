@@ -15,7 +15,7 @@ class Sha256 {
   ~Sha256();
 
   void add(std::string_view bytes);
-  // Call it once, after the last piece.
+  // Returns the digest in hexadecimal. Call it once, after the last piece.
   std::string hex();
 
  private:

@@ -8,14 +8,16 @@
 namespace tokdyno {
 namespace {
 
+constexpr std::size_t kShortestKey = 4;
+
 std::mutex keys_mutex;
-Strings known_keys;  // the longest first, since one may hold another
+Strings known_keys;  // The longest key is first, since one key may hold another.
 
 }  // namespace
 
 void remember_key(const std::string& key) {
   const std::lock_guard lock(keys_mutex);
-  if (key.size() < 4 || std::ranges::contains(known_keys, key)) return;
+  if (key.size() < kShortestKey || std::ranges::contains(known_keys, key)) return;
   known_keys.push_back(key);
   std::ranges::sort(known_keys, std::greater(), &std::string::size);
 }

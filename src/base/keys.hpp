@@ -10,6 +10,7 @@ inline constexpr std::string_view kHiddenKey = "<key>";
 
 // Ignores a text of under four characters, which would be found in everything.
 void remember_key(const std::string& key);
+// Replaces each remembered key with kHiddenKey.
 std::string without_keys(std::string text);
 
 }  // namespace tokdyno

@@ -12,9 +12,9 @@ class Pattern {
  public:
   explicit Pattern(std::string_view expression);
 
-  // The first match: its text, then its groups.
+  // Returns the text of the first match and then its groups, or null if nothing matches.
   [[nodiscard]] std::optional<Strings> find(std::string_view text) const;
-  // `format` may hold $1 and the like.
+  // Replaces every match with `format`, in which $1 stands for the first group.
   [[nodiscard]] std::string replace(const std::string& text, const std::string& format) const;
 
  private:

@@ -26,11 +26,13 @@ std::optional<Number> parse_whole(std::string_view text) {
   return number;
 }
 
+// Returns the Levenshtein distance. `row` holds one row of the usual table at a time.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
+    std::size_t diagonal = row[0];
+    ++row[0];
     for (std::size_t i = 1; i < row.size(); ++i) {
       const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
       diagonal = row[i];
@@ -69,14 +71,19 @@ std::string upper(std::string_view text) {
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  if (from.empty()) return text;
+  auto found = text.find(from);
+  if (found == std::string::npos) return text;
   std::string result;
   std::size_t done = 0;
-  for (auto found = from.empty() ? std::string::npos : text.find(from); found != std::string::npos;
-       found = text.find(from, done)) {
-    result.append(text, done, found - done) += to;
+  while (found != std::string::npos) {
+    result.append(text, done, found - done);
+    result += to;
     done = found + from.size();
+    found = text.find(from, done);
   }
-  return done == 0 ? std::move(text) : std::move(result.append(text, done));
+  result.append(text, done);
+  return result;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -98,7 +105,8 @@ std::string_view take_line(std::string_view& rest) {
 
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
-  for (auto start = text.find_first_not_of(kSpace); start != std::string_view::npos;) {
+  auto start = text.find_first_not_of(kSpace);
+  while (start != std::string_view::npos) {
     const auto end = text.find_first_of(kSpace, start);
     words.push_back(text.substr(start, end - start));
     start = text.find_first_not_of(kSpace, end);
@@ -118,7 +126,8 @@ std::optional<double> to_number(std::string_view text) {
 }
 
 std::int64_t count_characters(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](char c) { return (c & 0xC0) != 0x80; });
+  const auto begins_a_character = [](char byte) { return (byte & 0xC0) != 0x80; };
+  return std::ranges::count_if(utf8, begins_a_character);
 }
 
 std::string valid_utf8(std::string_view text) {
@@ -129,12 +138,13 @@ std::string valid_utf8(std::string_view text) {
 std::string printable(std::string_view text) {
   if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7F; })) return std::string(text);
   auto points = boost::locale::conv::utf_to_utf<char32_t>(text.data(), text.data() + text.size());
-  std::ranges::replace_if(points, [](char32_t c) { return c < 0x20 || (c >= 0x7F && c < 0xA0); }, U' ');
+  const auto is_a_control_character = [](char32_t c) { return c < 0x20 || (c >= 0x7F && c < 0xA0); };
+  std::ranges::replace_if(points, is_a_control_character, U' ');
   return boost::locale::conv::utf_to_utf<char>(points);
 }
 
 std::string excerpt(std::string_view text, std::size_t limit) {
-  // Keys go before the cut, which would leave a part of one that nothing could know.
+  // Keys are hidden before the text is cut, since a part of a key could no longer be recognised.
   constexpr std::size_t kLongestKey = 8192;
   const std::string shown = without_keys(std::string(trim(text).substr(0, limit + kLongestKey)));
   return printable(std::string_view(shown).substr(0, limit)) + (shown.size() > limit ? "…" : "");
@@ -160,7 +170,7 @@ std::string format_duration(double seconds) {
 }
 
 std::string format_bytes(std::int64_t bytes) {
-  const double mib = static_cast<double>(bytes) / (1 << 20);
+  const double mib = static_cast<double>(bytes) / kMiB;
   if (bytes != 0 && mib < 1) return fmt::format("{:.0f} KiB", std::ceil(mib * 1024));
   return mib < 1024 ? fmt::format("{:.0f} MiB", mib) : fmt::format("{:.1f} GiB", mib / 1024);
 }
@@ -168,11 +178,13 @@ std::string format_bytes(std::int64_t bytes) {
 std::string suggestion(std::string_view word, std::span<const std::string> choices) {
   const std::string typed = lower(word.substr(0, 200));
   const std::string* best = nullptr;
+  // A close choice is at most two edits away, or a third of a long word.
   std::size_t least = std::max<std::size_t>(2, typed.size() / 3) + 1;
   for (const std::string& choice : choices) {
     const std::string known = lower(choice);
     const bool overlaps = typed.size() >= 3 && known.size() >= 3 && (contains(known, typed) || contains(typed, known));
-    const std::size_t distance = std::min(edit_distance(typed, known), overlaps ? 2 : least);
+    std::size_t distance = edit_distance(typed, known);
+    if (overlaps) distance = std::min<std::size_t>(distance, 2);
     if (distance < least) {
       least = distance;
       best = &choice;

@@ -17,7 +17,7 @@ constexpr double to_seconds(Nanos time) { return static_cast<double>(time) / kSe
 inline Nanos from_seconds(double seconds) { return std::llround(seconds * kSecond); }
 inline Nanos from_ms(double ms) { return from_seconds(ms / 1000); }
 
-// `format` is strftime's.
+// Writes a wall time in UTC, by a format of strftime().
 std::string format_utc(Nanos wall, const char* format = "%Y-%m-%dT%H:%M:%SZ");
 
 }  // namespace tokdyno

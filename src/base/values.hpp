@@ -18,7 +18,7 @@ using Strings = std::vector<std::string>;
 inline constexpr std::int64_t kMiB = std::int64_t{1} << 20;
 inline constexpr std::int64_t kGiB = 1024 * kMiB;
 
-// Null for an empty text.
+// Returns the text, or null if it is empty.
 inline MaybeText if_any(std::string_view text) { return text.empty() ? std::nullopt : MaybeText(text); }
 
 // The total stays null until some value is known.

@@ -108,7 +108,9 @@ void decode_into(const json::value& source, T& value, std::string_view name) {
     value = T::from_json(source);
   } else if constexpr (kIsA<T, std::optional>) {
     value.reset();
-    if (!source.is_null()) decode_into(source, value.emplace(), name);
+    if (source.is_null()) return;
+    auto& held = value.emplace();
+    decode_into(source, held, name);
   } else if constexpr (std::is_same_v<T, json::value>) {
     value = source;
   } else if constexpr (std::is_same_v<T, json::object>) {
@@ -121,7 +123,10 @@ void decode_into(const json::value& source, T& value, std::string_view name) {
     expect(source.is_array(), "a list");
     value.clear();
     value.reserve(source.get_array().size());
-    for (const auto& item : source.get_array()) decode_into(item, value.emplace_back(), name);
+    for (const auto& item : source.get_array()) {
+      auto& added = value.emplace_back();
+      decode_into(item, added, name);
+    }
   } else if constexpr (kIsA<T, std::map>) {
     expect(source.is_object(), "an object");
     for (const auto& [key, item] : source.get_object()) decode_into(item, value[std::string(key)], key);
@@ -155,7 +160,7 @@ void decode_into(const json::value& source, T& value, std::string_view name) {
   }
 }
 
-// For what a person wrote, where an unknown field is a slip. `what` is "a test".
+// Refuses a field that T lacks, since in what a person wrote that is a typo. `what` names the object: "a test".
 template <class T>
 void refuse_unknown_fields(const json::value& source, std::string_view what) {
   const std::vector<std::string> known = field_names<T>();

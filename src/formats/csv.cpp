@@ -16,7 +16,8 @@ std::optional<Strings> csv_cells(std::string_view line, char delimiter) {
   bool quoted = false;
   for (std::size_t i = 0; i < line.size(); ++i) {
     if (line[i] == '"' && quoted && line.substr(i + 1).starts_with('"')) {
-      cells.back() += line[++i];
+      cells.back() += '"';
+      ++i;  // Two quotes stand for one.
     } else if (line[i] == '"' && (quoted || trim(cells.back()).empty())) {
       quoted = !quoted;
     } else if (line[i] == delimiter && !quoted) {
@@ -37,7 +38,9 @@ char decimal_mark_of(std::string_view text) {
   if (contains(text, {&other, 1})) return text[last];
   if (text.find(text[last]) != last) return other;  // only a group mark repeats
   const auto digits_after = std::min(text.find_first_not_of("0123456789", last + 1), text.size()) - last - 1;
-  return digits_after != 3 || last > 3 || text.starts_with('0') ? text[last] : char{0};
+  // "1,234" may be a fraction or a thousand. "1,23", "1234,567" and "0,123" can only be fractions.
+  const bool may_be_a_group_mark = digits_after == 3 && last <= 3 && !text.starts_with('0');
+  return may_be_a_group_mark ? char{0} : text[last];
 }
 
 std::optional<double> to_local_number(std::string_view text, char decimal_mark) {
@@ -48,11 +51,13 @@ std::optional<double> to_local_number(std::string_view text, char decimal_mark) 
   }
   const char proven = decimal_mark_of(digits);
   const char mark = proven != 0 ? proven : decimal_mark;
-  const auto groups = split(std::string_view(digits).substr(0, digits.find(mark)), mark == '.' ? ',' : '.');
+  const char group_mark = mark == '.' ? ',' : '.';
+  const std::string_view whole_part = std::string_view(digits).substr(0, digits.find(mark));
+  const auto groups = split(whole_part, group_mark);
   const bool by_threes =
       std::all_of(groups.begin() + 1, groups.end(), [](std::string_view group) { return group.size() == 3; });
   if (!by_threes || (groups.size() > 1 && groups.front().size() > 3)) return std::nullopt;
-  std::erase(digits, mark == '.' ? ',' : '.');
+  std::erase(digits, group_mark);
   std::ranges::replace(digits, ',', '.');
   return to_number(digits);
 }

@@ -5,7 +5,7 @@
 namespace tokdyno {
 namespace {
 
-// All else in a record is a condition of the test.
+// Every field of a record that is not listed here is a condition of the test.
 constexpr std::array<std::string_view, 14> kNotSettings{
     "model",  "model_type", "test",   "t/s",       "n_prompt",   "n_gen",      "n_depth",
     "avg_ns", "stddev_ns",  "avg_ts", "stddev_ts", "samples_ns", "samples_ts", ""};
@@ -30,7 +30,9 @@ bool read_llama_bench(const json::value& record, std::vector<ImportedTest>& test
   if (fields.contains("avg_ts")) {
     const auto prompt = integer_at(record, "n_prompt");
     const auto generated = integer_at(record, "n_gen");
-    if (prompt < 0 || generated < 0 || std::max(*prompt, *generated) > 1'000'000'000 || *prompt + *generated == 0)
+    constexpr std::int64_t kMostTokens = 1'000'000'000;
+    // Null compares as less than any number, so a missing count is refused too.
+    if (prompt < 0 || generated < 0 || std::max(*prompt, *generated) > kMostTokens || *prompt + *generated == 0)
       refuse("a result needs n_prompt and n_gen");
     test.name = test_name(*prompt, *generated, integer_at(record, "n_depth").value_or(0));
     test.model = text_at(record, "model_type");

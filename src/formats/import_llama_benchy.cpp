@@ -3,16 +3,20 @@
 namespace tokdyno {
 namespace {
 
-// An entry of its JSON is one test, named as its tables name the generation part, with the prompt's speed beside it.
-ImportedTest benchy_entry(const json::value& report, const json::value& entry) {
+// Names an entry as llama-benchy's own tables name its generation part: "tg32 @ d4096 (c2)".
+std::string benchy_entry_name(const json::value& report, const json::value& entry) {
   const std::int64_t depth = integer_at(entry, "context_size").value_or(0);
-  const std::string name = flag_at(entry, "is_context_prefill_phase") == true
-                               ? fmt::format("ctx_tg @ d{}", depth)
-                               : test_name(0, integer_at(entry, "response_size").value_or(0), depth);
+  const std::int64_t generated_tokens = integer_at(entry, "response_size").value_or(0);
+  const bool fills_the_context = flag_at(entry, "is_context_prefill_phase") == true;
+  std::string name = fills_the_context ? fmt::format("ctx_tg @ d{}", depth) : test_name(0, generated_tokens, depth);
+  if (integer_at(report, "max_concurrency") > 1) name += fmt::format(" (c{})", plain_text(at(entry, "concurrency")));
+  return name;
+}
+
+// An entry of llama-benchy's JSON becomes one test of generation, with the prompt's speed among its figures.
+ImportedTest benchy_entry(const json::value& report, const json::value& entry) {
   const json::value& speed = at(entry, "tg_throughput");
-  ImportedTest test{.name = name + (integer_at(report, "max_concurrency") > 1
-                                        ? fmt::format(" (c{})", plain_text(at(entry, "concurrency")))
-                                        : ""),
+  ImportedTest test{.name = benchy_entry_name(report, entry),
                     .tool = "llama-benchy",
                     .model = std::string(text_at(report, "model")),
                     .settings = {{"version", at(report, "version")},
@@ -39,10 +43,14 @@ bool read_llama_benchy(const json::value& record, std::vector<ImportedTest>& tes
   ImportedTest test{.name = tidy_test_name(text_at(record, from_csv ? "test_name" : "test")),
                     .tool = "llama-benchy",
                     .model = std::string(text_at(record, "model"))};
-  if (test.name.empty() || (!from_csv && !fields.contains("ttfr (ms)") && !fields.contains("t/s (total)")))
-    return false;
-  set_speed(test, at(record, from_csv ? "t_s_mean" : fields.contains("t/s") ? "t/s" : "t/s (total)"));
-  if (from_csv) test.tok_s_sd = number_at(record, "t_s_std");
+  const bool from_markdown = fields.contains("ttfr (ms)") || fields.contains("t/s (total)");
+  if (test.name.empty() || (!from_csv && !from_markdown)) return false;
+  if (from_csv) {
+    set_speed(test, at(record, "t_s_mean"));
+    test.tok_s_sd = number_at(record, "t_s_std");
+  } else {
+    set_speed(test, at(record, fields.contains("t/s") ? "t/s" : "t/s (total)"));
+  }
   merge(test.figures, {{"stream_tok_s", at(record, from_csv ? "t_s_req_mean" : "t/s (req).0")},
                        {"mean_ttft_ms", at(record, from_csv ? "e2e_ttft_mean" : "e2e_ttft (ms).0")}});
   tests.push_back(std::move(test));

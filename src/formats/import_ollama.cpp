@@ -4,15 +4,24 @@
 namespace tokdyno {
 namespace {
 
-// Go's way: "2m31.3s", "304.3µs". An encoding may have mangled the µ.
+// `prefix` is what stands before the "s" of a duration.
+double seconds_per_go_unit(const std::string& prefix) {
+  if (prefix.empty()) return 1;
+  if (prefix == "m") return 1e-3;
+  if (prefix == "n") return 1e-9;
+  return 1e-6;  // An encoding may have mangled the µ, so any other prefix counts as that.
+}
+
+// Reads a duration as Go prints it: "2m31.3s", "304.3µs".
 std::optional<Nanos> go_duration(std::string_view text) {
+  enum Group : std::size_t { kHours = 1, kMinutes, kAmount, kUnitPrefix };
   static const Pattern duration(R"(\A(?:(\d{1,4})h)?(?:(\d{1,2})m(?=\d))?(\d{1,6}(?:\.\d+)?)([^\d\s]*)s\z)");
   const auto parts = duration.find(words_of(text).empty() ? "" : words_of(text).front());
   if (!parts) return std::nullopt;
-  const std::string& prefix = (*parts)[4];
-  const double unit = prefix.empty() ? 1 : prefix == "m" ? 1e-3 : prefix == "n" ? 1e-9 : 1e-6;
-  return from_seconds(3600 * to_number((*parts)[1]).value_or(0) + 60 * to_number((*parts)[2]).value_or(0) +
-                      unit * *to_number((*parts)[3]));
+  const double hours = to_number((*parts)[kHours]).value_or(0);
+  const double minutes = to_number((*parts)[kMinutes]).value_or(0);
+  const double amount = *to_number((*parts)[kAmount]);
+  return from_seconds(3600 * hours + 60 * minutes + seconds_per_go_unit((*parts)[kUnitPrefix]) * amount);
 }
 
 // What `ollama run --verbose` prints after an answer.

@@ -17,6 +17,7 @@ constexpr std::size_t kMostResults = 500'000;
 constexpr std::int64_t kBytesOfAValue = 48;
 constexpr std::int64_t kMostKeptBytes = 300 * kMiB;
 
+// Removes a terminal's escape codes, such as those for colours.
 std::string without_escapes(std::string_view text) {
   std::string plain;
   plain.reserve(text.size());
@@ -29,25 +30,29 @@ std::string without_escapes(std::string_view text) {
   return plain;
 }
 
-// The length of the JSON object that the text starts with; 0 if it does not close.
+// In JSON, an inner object can only follow a colon, a bracket or a comma. `before` must not be blank.
+bool may_precede_an_object(std::string_view before) { return contains(":[,", tail_of(trim(before), 1)); }
+
+// Returns the length of the JSON object that the text starts with, or 0 if that object does not close.
 std::size_t object_length(std::string_view text) {
+  constexpr int kDeepestObject = 16;
   int depth = 0;
   bool quoted = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (quoted) {
       if (c == '\n') return 0;
-      i += c == '\\' ? 1 : 0;
+      if (c == '\\') ++i;
       quoted = c != '"';
-    } else if (c == '{' && depth > 0 &&
-               !contains(":[,", trim(text.substr(0, i)).substr(trim(text.substr(0, i)).size() - 1))) {
-      return 0;  // the next record, after one that was cut
-    } else {
-      quoted = c == '"';
-      depth += c == '{' ? 1 : c == '}' ? -1 : 0;
-      if (depth == 0) return i + 1;
-      if (depth > 16) return 0;
+      continue;
     }
+    const bool begins_the_next_record = c == '{' && depth > 0 && !may_precede_an_object(text.substr(0, i));
+    if (begins_the_next_record) return 0;
+    quoted = c == '"';
+    if (c == '{') ++depth;
+    if (c == '}') --depth;
+    if (depth == 0) return i + 1;
+    if (depth > kDeepestObject) return 0;
   }
   return 0;
 }
@@ -62,7 +67,8 @@ class ResultScanner {
 
   void scan() {
     std::size_t line_end = 0;  // kept, since one line may hold all the records
-    for (std::string_view rest = text_; !rest.empty();) {
+    std::string_view rest = text_;
+    while (!rest.empty()) {
       const std::size_t start = text_.size() - rest.size();
       if (line_end <= start) line_end = std::min(text_.find('\n', start), text_.size());
       const std::string_view line = rest.substr(0, line_end - start);
@@ -79,28 +85,31 @@ class ResultScanner {
   }
 
  private:
+  // Gives a record to each format in turn, and returns whether one of them took it.
   bool offer(const json::value& record) {
     const bool taken = std::ranges::any_of(
         import_formats(), [&](const ImportFormat* format) { return format->read(record, result.tests); });
-    // A table's row gets a copy of the header, so it can be far larger than its line.
-    for (const auto& field : object_at(record, "")) kept_bytes_ += taken ? std::ssize(field.key()) + kBytesOfAValue : 0;
+    if (taken) {
+      // A table's row gets a copy of the header, so it can be far larger than its line.
+      for (const auto& field : object_at(record, "")) kept_bytes_ += std::ssize(field.key()) + kBytesOfAValue;
+    }
     if (result.tests.size() > kMostResults || kept_bytes_ > kMostKeptBytes)
       refuse("the file passes the limit of {} results, or of about 5 million values. Split it.", kMostResults);
     return taken;
   }
 
-  // Returns the bytes that it used.
+  // Reads a JSON object that begins on this line. Returns how many bytes of `rest` it used, which is 0 for no object.
   std::size_t take_json(std::string_view line, std::string_view rest) {
+    constexpr std::size_t kOpeningBytes = 200;
     const auto start = line.find('{');
-    if (start == std::string_view::npos || !trim(rest.substr(start + 1, 200)).starts_with('"')) return 0;
+    if (start == std::string_view::npos || !trim(rest.substr(start + 1, kOpeningBytes)).starts_with('"')) return 0;
     const std::size_t length = object_length(rest.substr(start));
     const auto record = length > 0 ? parse_object(rest.substr(start, length)) : std::nullopt;
     if (!record) {
-      const std::string_view opening = rest.substr(start, 200);
-      result.incomplete +=
-          contains(opening, "\"build_commit\"") || contains(opening, "\"date\"") || contains(opening, "\"version\"")
-              ? 1
-              : 0;
+      const std::string_view opening = rest.substr(start, kOpeningBytes);
+      const bool opens_like_a_result =
+          contains(opening, "\"build_commit\"") || contains(opening, "\"date\"") || contains(opening, "\"version\"");
+      if (opens_like_a_result) ++result.incomplete;
       return 0;
     }
     offer_nested(*record);
@@ -111,8 +120,10 @@ class ResultScanner {
   // Python writes Infinity and NaN, stderr's lines land in the middle of stdout's, and an editor leaves a last comma.
   std::optional<json::value> parse_object(std::string_view text) const {
     if (auto record = try_parse_json(text)) return record;
-    return try_parse_json(
-        last_comma_.replace(stray_line_.replace(not_a_number_.replace(std::string(text), "$1null"), ""), ""));
+    std::string repaired = not_a_number_.replace(std::string(text), "$1null");
+    repaired = stray_line_.replace(repaired, "");
+    repaired = last_comma_.replace(repaired, "");
+    return try_parse_json(repaired);
   }
 
   // People wrap results in objects of their own.
@@ -130,16 +141,11 @@ class ResultScanner {
   }
 
   void take_text_line(std::string_view line) {
-    if (line.size() > 16384) return;
-    if (const auto bar = line.find('|'); bar != std::string_view::npos && std::ranges::count(line, '|') >= 2) {
-      const bool framed = trim(line).ends_with('|') || trim(line).starts_with('|');
-      Strings cells;
-      for (const auto cell : split(framed ? trim(line.substr(bar + 1)) : line, '|'))
-        cells.emplace_back(trim(replace_all(replace_all(std::string(cell), "**", ""), "`", "")));
-      if (take_row(std::move(cells), '|', !framed || trim(line).ends_with('|'))) return;
-    }
-    if (const std::string folded = lower(line);
-        std::ranges::any_of(kSpeedColumns, [&](const char* name) { return contains(folded, name); })) {
+    constexpr std::size_t kLongestLine = 16384;
+    if (line.size() > kLongestLine) return;
+    if (std::ranges::count(line, '|') >= 2 && take_markdown_row(line)) return;
+    const std::string folded = lower(line);
+    if (std::ranges::any_of(kSpeedColumns, [&](const char* name) { return contains(folded, name); })) {
       const char delimiter = delimiter_of(line);
       if (take_header(csv_cells(line, delimiter).value_or(Strings()), delimiter)) return;
     }
@@ -150,6 +156,19 @@ class ResultScanner {
     take_labelled(line);
   }
 
+  bool take_markdown_row(std::string_view line) {
+    const bool ends_with_a_bar = trim(line).ends_with('|');
+    const bool framed = ends_with_a_bar || trim(line).starts_with('|');
+    const std::string_view row = framed ? trim(line.substr(line.find('|') + 1)) : line;
+    Strings cells;
+    for (const auto cell : split(row, '|')) {
+      const std::string without_bold = replace_all(std::string(cell), "**", "");
+      cells.emplace_back(trim(replace_all(without_bold, "`", "")));
+    }
+    return take_row(std::move(cells), '|', !framed || ends_with_a_bar);
+  }
+
+  // Starts a new table if the cells are the header of one, and returns whether they are.
   bool take_header(Strings cells, char delimiter) {
     for (std::string& cell : cells) cell = lower(cell);
     if (std::ranges::find_first_of(cells, kSpeedColumns) == cells.end() || cells.size() < 2) return false;
@@ -160,21 +179,28 @@ class ResultScanner {
     return true;
   }
 
+  // Tells a row of the current table that holds a result from a rule, a title or a line of other text.
+  [[nodiscard]] bool is_a_result_row(const Strings& cells, bool closed) const {
+    const auto names_a_test = [](const std::string& cell) { return !tidy_test_name(cell).empty(); };
+    if (delimiter_ == '|') return std::ranges::any_of(cells, names_a_test);
+    const bool has_most_columns = 2 * cells.size() > columns_.size();
+    const auto is_a_number = [](const std::string& cell) { return to_number(cell).has_value(); };
+    return has_most_columns && (!closed || std::ranges::any_of(cells, is_a_number));
+  }
+
+  // Returns whether the cells belong to a table. A row is not `closed` if its last quote or bar is missing.
   bool take_row(Strings cells, char delimiter, bool closed) {
     if (delimiter == '|' && take_header(cells, delimiter)) return true;
     if (delimiter != delimiter_ || cells.size() < 2) return false;
     while (cells.size() > columns_.size() && cells.back().empty()) cells.pop_back();
-    const bool is_test =
-        delimiter != '|'
-            ? 2 * cells.size() > columns_.size() &&
-                  (!closed ||
-                   std::ranges::any_of(cells, [](const std::string& cell) { return to_number(cell).has_value(); }))
-            : std::ranges::any_of(cells, [](const std::string& cell) { return !tidy_test_name(cell).empty(); });
-    if (!is_test) return false;
+    if (!is_a_result_row(cells, closed)) return false;
     if (cells.size() > columns_.size())
       refuse("the row has {} cells, and its header {}. Was it saved with decimal commas?", cells.size(),
              columns_.size());
-    if (cells.size() < columns_.size() || !closed) return ++result.incomplete > 0;
+    if (cells.size() < columns_.size() || !closed) {
+      ++result.incomplete;
+      return true;
+    }
     for (const std::string& cell : cells) {
       if (decimal_mark_ == 0 && decimal_mark_of(cell) != 0 && to_local_number(cell, '.'))
         decimal_mark_ = decimal_mark_of(cell);
@@ -185,31 +211,41 @@ class ResultScanner {
     return true;
   }
 
-  // A number; or [mean, deviation], whatever an encoding has made of the ± between them; or else the text.
+  // A table whose numbers have not proved their decimal mark has commas if semicolons separate its cells.
+  [[nodiscard]] char likely_decimal_mark() const {
+    if (decimal_mark_ != 0) return decimal_mark_;
+    return delimiter_ == ';' ? ',' : '.';
+  }
+
+  // Turns a cell into a number, or into [mean, deviation], or else into text.
   [[nodiscard]] json::value value_of(const std::string& column, const std::string& cell) const {
     if (cell.empty()) return nullptr;
     if (std::ranges::count(kTextColumns, column) > 0 || std::isdigit(static_cast<unsigned char>(cell[0])) == 0)
       return json::string(cell);
-    const char mark = decimal_mark_ != 0 ? decimal_mark_ : delimiter_ == ';' ? ',' : '.';
+    const char mark = likely_decimal_mark();
     if (const auto number = to_local_number(cell, mark)) return *number;
     const auto pair = mean_and_deviation_.find(cell);
     if (!pair) return json::string(cell);
     return json::array{encode(to_local_number((*pair)[1], mark)), encode(to_local_number((*pair)[2], mark))};
   }
 
+  // Adds a "label: value" line to the current block. A label that repeats begins the next block.
   void take_labelled(std::string_view line) {
     const auto parts = contains(line, ":") ? labelled_.find(line) : std::nullopt;
     if (!parts) return;
     const std::string label = lower((*parts)[1]);
+    const std::string& value = (*parts)[2];
     if (block_.contains(label) || label == "total duration") end_block();
     // A last line with no end may have lost its last digits.
-    if (!at_end_ || std::isdigit(static_cast<unsigned char>((*parts)[2].back())) == 0) block_[label] = (*parts)[2];
+    const bool may_be_cut = at_end_ && std::isdigit(static_cast<unsigned char>(value.back())) != 0;
+    if (!may_be_cut) block_[label] = value;
   }
 
   void end_block() {
-    if (!block_.empty() && !offer(block_) &&
-        (block_.contains("total duration") || block_.contains("successful requests")))
-      ++result.incomplete;
+    if (block_.empty()) return;
+    const bool taken = offer(block_);
+    const bool opens_like_a_result = block_.contains("total duration") || block_.contains("successful requests");
+    if (!taken && opens_like_a_result) ++result.incomplete;
     block_.clear();
   }
 
@@ -220,10 +256,13 @@ class ResultScanner {
   bool at_end_ = false;
   std::int64_t kept_bytes_ = 0;
   json::object block_;
+  // Matches "12.5 ± 0.3", whatever an encoding has made of the ±.
   Pattern mean_and_deviation_{R"(\A([\d.,]+)[^\dA-Za-z.,]+(?:plusmn;\s*)?([\d.,]+)\z)"};
+  // Matches a value that JSON lacks, as in `"rate": Infinity`. The group is the punctuation before it.
   Pattern not_a_number_{R"(([:,\[]\s*)(?:-?Infinity|-?NaN|-?nan|-?inf)\b)"};
   Pattern last_comma_{R"(,(?=\s*[}\]]))"};
   Pattern stray_line_{R"(^[ \t]*[A-Za-z][^\n]*\n)"};
+  // Matches a line of Ollama's or vLLM's, such as "Mean TTFT (ms):  41.2". The groups are the label and the value.
   Pattern labelled_{
       R"(((?:total|load) duration|(?:prompt )?eval (?:count|duration|rate)|Successful requests|Failed requests|)"
       R"(Maximum request concurrency|Benchmark duration|Total generated tokens|Output token throughput|)"

@@ -3,8 +3,16 @@
 namespace tokdyno {
 namespace {
 
-// `vllm bench serve`: the JSON of --save-result, or the block that it prints.
+// A test is named after its load: "c8" for eight streams, or "r2" for two requests a second.
+std::string vllm_test_name(const Figure& streams, const Figure& rate) {
+  if (streams) return fmt::format("c{:g}", *streams);
+  if (rate) return fmt::format("r{:g}", *rate);
+  return "serve";
+}
+
+// Reads the result of `vllm bench serve`: the JSON of --save-result, or the block that it prints.
 bool read_vllm_bench(const json::value& record, std::vector<ImportedTest>& tests) {
+  // A figure has a key in the JSON, and a label in the printed block. No line has the label "-".
   const auto figure = [&](const char* key, const char* label = "-") {
     return at(record, key).is_number() ? number_at(record, key) : to_number(text_at(record, label));
   };
@@ -14,9 +22,7 @@ bool read_vllm_bench(const json::value& record, std::vector<ImportedTest>& tests
 
   const auto streams = figure("max_concurrency", "maximum request concurrency");
   const auto rate = figure("request_rate");
-  ImportedTest test{.name = streams ? fmt::format("c{:g}", *streams)
-                            : rate  ? fmt::format("r{:g}", *rate)
-                                    : "serve",
+  ImportedTest test{.name = vllm_test_name(streams, rate),
                     .tool = "vllm bench serve",
                     .model = std::string(text_at(record, "model_id")),
                     .tok_s = *completed > 0 ? speed : std::nullopt};
@@ -27,7 +33,7 @@ bool read_vllm_bench(const json::value& record, std::vector<ImportedTest>& tests
   const auto failed = figure("failed", "failed requests");
   test.figures = {{"ok", *completed},
                   {"requests", failed ? *completed + *failed : figure("num_prompts").value_or(*completed)}};
-  // With no request completed it prints zeros.
+  // vLLM prints zeros for these figures where no request completed.
   for (const auto& [key, label] : {std::pair{"mean_ttft_ms", "mean ttft"},
                                    {"median_ttft_ms", "median ttft"},
                                    {"mean_tpot_ms", "mean tpot"},

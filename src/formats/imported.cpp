@@ -12,11 +12,15 @@ std::string test_name(std::int64_t prompt_tokens, std::int64_t generated_tokens,
 
 std::string tidy_test_name(std::string_view cell) {
   if (!cell.starts_with("pp") && !cell.starts_with("tg") && !cell.starts_with("ctx_")) return "";
+  // "pp2048@d4096 (c5)" has the test "pp2048", the depth "4096" and the concurrency "(c5)".
+  enum Group : std::size_t { kTest = 1, kDepth, kConcurrency };
   static const Pattern name(R"(\A(ctx_pp|ctx_tg|(?:pp|tg) ?\d+(?: ?\+ ?tg ?\d+)?)\s*(?:@ ?d ?(\d+))?\s*(\(c\d+\))?\z)");
   const auto parts = name.find(cell);
   if (!parts) return "";
-  return replace_all((*parts)[1], " ", "") + ((*parts)[2].empty() ? "" : " @ d" + (*parts)[2]) +
-         ((*parts)[3].empty() ? "" : " " + (*parts)[3]);
+  std::string tidy = replace_all((*parts)[kTest], " ", "");
+  if (!(*parts)[kDepth].empty()) tidy += " @ d" + (*parts)[kDepth];
+  if (!(*parts)[kConcurrency].empty()) tidy += " " + (*parts)[kConcurrency];
+  return tidy;
 }
 
 void set_speed(ImportedTest& test, const json::value& cell) {

@@ -14,7 +14,7 @@ struct ImportedTest {
 
   std::optional<double> tok_s;
   std::optional<double> tok_s_sd;
-  // Where it gave these, the rate is computed from them.
+  // Where the tool gave its samples, the rate is computed from them.
   std::optional<std::int64_t> tokens;
   std::vector<Nanos> samples_ns;
   std::vector<double> samples_tok_s;
@@ -43,9 +43,9 @@ struct ImportFormat {
 };
 std::span<const ImportFormat* const> import_formats();
 
-// For the readers: "12.5 ± 0.3" as it was parsed from a cell, or a plain number.
+// Sets a test's speed from a cell, which is a number, or the [mean, deviation] that "12.5 ± 0.3" was parsed into.
 void set_speed(ImportedTest& test, const json::value& cell);
-// "tg 128", "pp2048@d4096 (c5)" in the usual spelling; empty if it is no test's name.
+// Gives a name such as "tg 128" or "pp2048@d4096 (c5)" its usual spelling. Returns "" if it is no test's name.
 std::string tidy_test_name(std::string_view cell);
 
 }  // namespace tokdyno

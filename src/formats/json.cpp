@@ -29,24 +29,31 @@ std::optional<json::value> parse_or_locate(std::string_view text, std::size_t& s
 void write_string(std::string& out, std::string_view text) {
   const bool plain = std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7F && c != '"' && c != '\\'; });
   if (plain) {
-    ((out += '"') += text) += '"';
+    out += '"';
+    out += text;
+    out += '"';
   } else {
     out += json::serialize(json::string_view(valid_utf8(text)));
   }
 }
 
-// `depth` is negative for a single line.
+void start_json_line(std::string& out, int depth) {
+  out += '\n';
+  out.append(2 * static_cast<std::size_t>(depth), ' ');
+}
+
+// `depth` is the level of indentation. It is negative where the whole value goes on one line.
 void write_value(std::string& out, const json::value& value, int depth) {
+  // A `flat` list, which holds no lists or objects, stays on one line even in indented text.
   const auto write_items = [&](const auto& items, const char* brackets, bool flat, const auto& write_item) {
-    const auto new_line = [&](int level) { (out += '\n').append(2 * static_cast<std::size_t>(level), ' '); };
     const bool broken = depth >= 0 && !flat && !items.empty();
     out += brackets[0];
     for (const auto& item : items) {
       if (&item != &*items.begin()) out += depth >= 0 && flat ? ", " : ",";
-      if (broken) new_line(depth + 1);
+      if (broken) start_json_line(out, depth + 1);
       write_item(item, depth < 0 ? depth : depth + 1);
     }
-    if (broken) new_line(depth);
+    if (broken) start_json_line(out, depth);
     out += brackets[1];
   };
   if (const auto* object = value.if_object()) {
@@ -94,10 +101,14 @@ json::value parse_json(std::string_view text, std::string_view source, std::int6
 FoundObjects find_json_objects(std::string_view text, std::size_t depth, int most_tries) {
   json::parse_options options;
   options.max_depth = depth;
-  options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
+  options.allow_comments = true;
+  options.allow_trailing_commas = true;
+  options.allow_invalid_utf8 = true;
   FoundObjects found;
-  for (std::size_t start = 0;
-       most_tries-- > 0 && !found.too_deep && (start = text.find('{', start)) != std::string_view::npos;) {
+  std::size_t start = 0;
+  for (int tries = 0; tries < most_tries && !found.too_deep; ++tries) {
+    start = text.find('{', start);
+    if (start == std::string_view::npos) break;
     json::parser parser({}, options);
     boost::system::error_code error;
     const std::size_t length = parser.write_some(text.data() + start, text.size() - start, error);

@@ -14,7 +14,7 @@ namespace tokdyno {
 
 namespace json = boost::json;
 
-// Null where the text is not JSON or is nested deeper than 64.
+// Returns null where the text is not JSON, or is nested more than 64 levels deep.
 std::optional<json::value> try_parse_json(std::string_view text);
 // `source` names the text in the error, which also gives the line.
 json::value parse_json(std::string_view text, std::string_view source, std::int64_t first_line = 1,
@@ -28,8 +28,8 @@ struct FoundObjects {
 };
 FoundObjects find_json_objects(std::string_view text, std::size_t depth, int most_tries);
 
-// Always readable again: a non-finite number becomes null and broken UTF-8 is dropped. Fractions keep twelve digits,
-// which survive Boost's parser unchanged.
+// These write JSON that can always be read again: a non-finite number becomes null, and broken UTF-8 is dropped.
+// Fractions keep twelve digits, which survive Boost's parser unchanged.
 std::string dump(const json::value& value);
 std::string dump_pretty(const json::value& value);
 
@@ -41,7 +41,8 @@ class JsonListWriter {
   explicit JsonListWriter(TextSink sink) : sink_(std::move(sink)) {}
 
   void add(std::string_view item) {
-    sink_(std::exchange(empty_, false) ? "[\n" : ",\n");
+    sink_(empty_ ? "[\n" : ",\n");
+    empty_ = false;
     sink_(item);
   }
   void finish() const { sink_(empty_ ? "[]\n" : "\n]\n"); }
@@ -61,7 +62,7 @@ std::optional<bool> flag_at(const json::value& root, std::string_view path);
 const json::array& list_at(const json::value& root, std::string_view path);
 const json::object& object_at(const json::value& root, std::string_view path);
 
-// The same for an object, which would otherwise be copied into a value that dies before the result is used.
+// These overloads take an object, which would otherwise be copied into a value that dies before the result is used.
 template <std::same_as<json::object> Object>
 const json::value& at(const Object& root, std::string_view path) {
   static const json::value null;

@@ -15,13 +15,13 @@ void use_row(const RowUser& use, const json::value& row, const std::string& sour
   }
 }
 
-std::ptrdiff_t filled(const Strings& cells) { return std::ssize(cells) - std::ranges::count(cells, ""); }
+std::ptrdiff_t count_filled(const Strings& cells) { return std::ssize(cells) - std::ranges::count(cells, ""); }
 
 // Whether one of the next few lines has several cells.
 bool is_wide(std::string_view rest) {
   for (int count = 0; count < 3; ++count) {
     const std::string_view line = take_line(rest);
-    if (filled(csv_cells(line, delimiter_of(line)).value_or(Strings())) > 1) return true;
+    if (count_filled(csv_cells(line, delimiter_of(line)).value_or(Strings())) > 1) return true;
   }
   return false;
 }
@@ -33,12 +33,19 @@ void for_each_json_row(std::string_view text, const std::string& source, const R
   if (const auto whole = try_parse_json(text)) {
     // A list of messages is one row.
     const bool is_list = whole->is_array() && at(*whole, "0.role").is_null();
-    if (!is_list) return use_row(use, *whole, source, 1);
-    for (const json::value& row : whole->get_array()) use_row(use, row, source, ++number);
+    if (!is_list) {
+      use_row(use, *whole, source, 1);
+      return;
+    }
+    for (const json::value& row : whole->get_array()) {
+      ++number;
+      use_row(use, row, source, number);
+    }
     return;
   }
-  if (trim(trim(text).substr(0, trim(text).find('\n'))).size() == 1)
-    parse_json(text, source);  // one value over many lines
+  // A lone bracket on the first line begins one value over many lines. Parsing it whole reports the line of its fault.
+  const std::string_view first_line = trim(text).substr(0, trim(text).find('\n'));
+  if (trim(first_line).size() == 1) parse_json(text, source);
   while (!text.empty()) {
     ++number;
     if (const auto line = take_line(text); !trim(line).empty())
@@ -49,21 +56,25 @@ void for_each_json_row(std::string_view text, const std::string& source, const R
 void for_each_csv_row(std::string_view text, const std::string& source, const RowUser& use) {
   Strings header;
   char delimiter = ',';
-  for (std::int64_t lines_read = 0; !text.empty();) {
-    const std::int64_t number = ++lines_read;
+  std::int64_t lines_read = 0;
+  while (!text.empty()) {
+    ++lines_read;
+    const std::int64_t number = lines_read;
     std::string_view record = take_line(text);
     if (trim(record).empty()) continue;
     if (header.empty()) delimiter = delimiter_of(record);
-    // A later line of an open cell reads as it would after an opening quote.
-    for (bool open = !csv_cells(record, delimiter); open; ++lines_read) {
+    bool quote_is_open = !csv_cells(record, delimiter);
+    while (quote_is_open) {
       if (text.empty()) refuse("{}:{}: a quote is opened and never closed. Was the file cut?", source, number);
       const std::string_view line = take_line(text);
-      open = !csv_cells(fmt::format("\" {}", line), delimiter);
+      ++lines_read;
+      // A later line of an open cell reads as it would after an opening quote.
+      quote_is_open = !csv_cells(fmt::format("\" {}", line), delimiter);
       record = {record.begin(), line.end()};
     }
     const Strings cells = csv_cells(record, delimiter).value();
     // A title, or Excel's "sep=;", may stand above the names.
-    if (filled(cells) == 0 || (header.empty() && filled(cells) == 1 && is_wide(text))) continue;
+    if (count_filled(cells) == 0 || (header.empty() && count_filled(cells) == 1 && is_wide(text))) continue;
     if (header.empty()) {
       header = cells;
       continue;

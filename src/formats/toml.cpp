@@ -37,11 +37,13 @@ json::value from_toml(const toml::node& node, const std::string& key, const Path
 
 std::string TomlFile::place(const std::string& key) const {
   const auto found = places.find(key);
-  return (found != places.end() ? found : places.find(""))->second;
+  if (found != places.end()) return found->second;
+  return places.at("");  // The empty key's place is the file's name.
 }
 
 void TomlFile::allow_only(const std::string& table, const Strings& known) const {
-  for (const auto& field : table.empty() ? values : object_at(values, table)) {
+  const json::object& fields = table.empty() ? values : object_at(values, table);
+  for (const auto& field : fields) {
     const std::string key(field.key());
     if (std::ranges::find(known, key) != known.end()) continue;
     const std::string hint = suggestion(key, known);
@@ -54,8 +56,10 @@ TomlFile read_toml(const Path& file) {
   TomlFile result{.places = {{"", file.string()}}};
   const std::string text = read_utf8(file, kMiB);
   // toml++ limits nested values but recurses once for each part of a dotted key.
+  constexpr int kMostDotsInAKey = 256;
   for (const auto line : split(text, '\n')) {
-    if (std::ranges::count(line.substr(0, line.find('=')), '.') > 256) refuse("{} is nested too deeply", file.string());
+    const std::string_view key = line.substr(0, line.find('='));
+    if (std::ranges::count(key, '.') > kMostDotsInAKey) refuse("{} is nested too deeply", file.string());
   }
   try {
     result.values = from_toml(toml::parse(text), "", file, result).as_object();

@@ -27,7 +27,7 @@ struct TomlFile {
 };
 
 TomlFile read_toml(const Path& file);
-// `value` is text, a number, a flag or a list of those.
+// Writes the line `key = value`. The value must be text, a number, a flag or a list of those.
 std::string toml_line(std::string_view key, const json::value& value);
 
 }  // namespace tokdyno

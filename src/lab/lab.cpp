@@ -15,6 +15,8 @@ namespace {
 
 constexpr const char* kWholeRecord = "whole-run.json";
 constexpr std::size_t kRunsReadTogether = 256;
+constexpr std::size_t kLeastRunsPerThread = 16;
+constexpr std::size_t kShortestPartOfAnId = 4;
 
 // The folder ignores itself, so it stays out of git wherever it is copied and whatever the lab's own rules say.
 void make_ignored_folder(const Path& folder) {
@@ -30,7 +32,8 @@ void remove_quietly(const Path& folder) {
 }  // namespace
 
 Lab Lab::locate(const std::string& given) {
-  if (const MaybeText named = given.empty() ? env("TOKDYNO_LAB") : given) {
+  const MaybeText named = given.empty() ? env("TOKDYNO_LAB") : given;
+  if (named) {
     if (is_file(*named)) refuse("the lab {} is a file, not a folder", *named);
     return Lab(*named);
   }
@@ -115,7 +118,7 @@ void Lab::for_each_of(const Strings& all, const std::function<void(Run&&)>& use)
         say(fmt::format("Skipped: {}", error.what()));
       }
     };
-    for_each_in_parallel(runs.size(), read_one, 16);
+    for_each_in_parallel(runs.size(), read_one, kLeastRunsPerThread);
     for (auto& run : runs) {
       if (run) use(std::move(*run));
     }
@@ -127,9 +130,8 @@ MaybeText Lab::find(const std::string& name) const {
   if (is_folder(run_folder(name))) return name;
   Strings matches = ids();
   if (name == "last" && !matches.empty()) return matches.back();
-  std::erase_if(matches, [&](const std::string& id) {
-    return name.size() < 4 || !(id.starts_with(name) || contains(id, "-" + name));
-  });
+  if (name.size() < kShortestPartOfAnId) return std::nullopt;
+  std::erase_if(matches, [&](const std::string& id) { return !id.starts_with(name) && !contains(id, "-" + name); });
   if (matches.size() > 1) {
     refuse("'{}' matches {} runs, such as {} and {}. Give more of the id.", name, matches.size(), matches[0],
            matches[1]);
@@ -175,9 +177,10 @@ Run Lab::read_whole(const std::string& id) const {
 Draft::Draft(Lab lab) : lab_(std::move(lab)) {
   const Path drafts = lab_.work_folder() / "drafts";
   make_folder(drafts);
-  const Descriptor alone = lock_file(drafts.string() + ".lock");
+  const Descriptor drafts_lock = lock_file(drafts.string() + ".lock");
   for (const Path& other : list_folder(drafts)) {
-    if (try_lock_folder(other)) remove_quietly(other);  // its process was killed
+    // A draft that nobody has locked was left by a process that was killed.
+    if (try_lock_folder(other)) remove_quietly(other);
   }
   folder_ = drafts / random_hex(12);
   make_ignored_folder(private_folder());
@@ -188,7 +191,7 @@ Draft::Draft(Lab lab) : lab_(std::move(lab)) {
 Draft::~Draft() { remove_quietly(folder_); }
 
 void Draft::keep_whole(Run run) const {
-  // They are never read from there, and a row may quote an error that holds a key.
+  // Results and findings are never read from this copy, and a row may quote an error that holds a key.
   run.results = {};
   run.findings = {};
   write_file(private_folder() / kWholeRecord, dump_pretty(run_to_json(run)), Sync::no);

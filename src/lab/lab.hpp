@@ -5,14 +5,14 @@
 
 namespace tokdyno {
 
-// tokdyno.toml.
+// What a lab's tokdyno.toml holds.
 struct LabSettings {
   MaybeText title;
-  Strings withhold;  // runs
+  Strings withhold;  // the runs that are not to be published
 };
 BOOST_DESCRIBE_STRUCT(LabSettings, (), (title, withhold))
 
-// Its message names the run.
+// A stored run cannot be read. The message names the run.
 struct UnreadableRun : BadInput {
   using BadInput::BadInput;
 };
@@ -20,9 +20,10 @@ struct UnreadableRun : BadInput {
 // A folder of plain files, fit for git: configs/ and runs/ID/.
 class Lab {
  public:
-  // `given`, else TOKDYNO_LAB, else the nearest folder upward with a tokdyno.toml, else the user's data folder.
+  // Finds the lab: `given`, else TOKDYNO_LAB, else the nearest folder upward with a tokdyno.toml, else the user's data
+  // folder.
   static Lab locate(const std::string& given);
-  // For a command that only reads: a folder that is given must be there.
+  // Finds the lab as locate() does, but refuses a `given` folder that is absent. It is for commands that only read.
   static Lab existing(const std::string& given);
 
   // The same lab, but its runs keep their results as the JSON that is stored, with any fields of a newer tokdyno. It is
@@ -34,24 +35,25 @@ class Lab {
   [[nodiscard]] Path run_folder(const std::string& id) const { return root_ / "runs" / id; }
   // Makes the lab if it is new.
   void create() const;
-  // For unfinished things; git ignores it.
+  // Makes and returns the folder for unfinished work, which git ignores.
   [[nodiscard]] Path work_folder() const;
 
-  // Oldest first.
+  // Returns the ids of all runs, oldest first.
   [[nodiscard]] Strings ids() const;
   [[nodiscard]] LabSettings settings() const;
-  // Less those that are withheld.
+  // Returns the ids of the runs that are not withheld, oldest first.
   [[nodiscard]] Strings published_ids() const;
-  // Oldest first. A damaged run is named and skipped. One that is withheld is left out, or else gets that tag.
+  // Calls `use` for each run, oldest first. A damaged run is named and skipped. A withheld run is left out or, with
+  // `withheld_too`, gets the tag "withheld".
   void for_each_run(const std::function<void(Run&&)>& use, bool withheld_too = false) const;
-  // The same for these runs, whether or not they are withheld.
+  // Calls `use` for each of these runs, whether or not it is withheld. A damaged run is named and skipped.
   void for_each_of(const Strings& all, const std::function<void(Run&&)>& use) const;
-  // The run that `name` means: an id, a unique part of one, or "last".
+  // Returns the id of the run that `name` means. A name is an id, a unique part of one, or "last".
   [[nodiscard]] MaybeText find(const std::string& name) const;
-  // As find, but refuses a name that means none.
+  // Returns the id as find() does, but refuses a name that means no run.
   [[nodiscard]] std::string require(const std::string& name) const;
   [[nodiscard]] Run read(const std::string& id) const;
-  // For the terminal: with its commands and errors whole, where this machine still has its private folder.
+  // Reads a run for the terminal. Its commands and errors are not redacted, if the run still has its private folder.
   [[nodiscard]] Run read_whole(const std::string& id) const;
   [[nodiscard]] FileLoader files_of(const std::string& id) const { return files_in(run_folder(id)); }
 
@@ -70,9 +72,9 @@ class Draft {
   Draft& operator=(const Draft&) = delete;
   ~Draft();
 
-  // Logs, transcripts and the user's own prompts. Nothing exports it, and git ignores it.
+  // This folder holds logs, transcripts and the user's own prompts. Nothing exports it, and git ignores it.
   [[nodiscard]] Path private_folder() const { return folder_ / "run" / "private"; }
-  // Removed with the draft.
+  // Files in this folder are removed with the draft.
   [[nodiscard]] Path scratch_folder() const { return folder_; }
   // Keeps the record as it was before it was cleaned, for Lab::read_whole().
   void keep_whole(Run run) const;

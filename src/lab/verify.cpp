@@ -7,14 +7,21 @@ namespace {
 
 constexpr double kTolerance = 1e-9;
 
+bool nearly_equal(double stored, double fresh) {
+  constexpr double kSmallestScale = 1e-3;
+  const double scale = std::max({std::abs(stored), std::abs(fresh), kSmallestScale});
+  return std::abs(stored - fresh) <= kTolerance * scale;
+}
+
+// Adds each difference between a stored value and the one derived afresh to `result`. `field` is the value's path.
 void compare_values(const std::string& field, const json::value& stored, const json::value& fresh,
                     Verification& result) {
   if (stored.is_object() && fresh.is_object()) {
     // A later tokdyno may derive more than this run stored. What is stored must all be accounted for.
     for (const auto& [key, value] : stored.get_object()) {
-      const json::value* twin = fresh.get_object().if_contains(key);
-      compare_values(fmt::format("{}.{}", field, std::string_view(key)), value, twin != nullptr ? *twin : nullptr,
-                     result);
+      const json::value* fresh_value = fresh.get_object().if_contains(key);
+      const std::string path = fmt::format("{}.{}", field, std::string_view(key));
+      compare_values(path, value, fresh_value != nullptr ? *fresh_value : nullptr, result);
     }
   } else if (stored.is_array() && fresh.is_array()) {
     for (std::size_t i = 0; i < std::max(stored.get_array().size(), fresh.get_array().size()); ++i) {
@@ -24,16 +31,15 @@ void compare_values(const std::string& field, const json::value& stored, const j
                      at(stored, std::to_string(i)), item, result);
     }
   } else {
-    const Figure a = number_at(stored, "");
-    const Figure b = number_at(fresh, "");
-    result.figures += b ? 1 : 0;
-    const bool same =
-        a && b ? std::abs(*a - *b) <= kTolerance * std::max({std::abs(*a), std::abs(*b), 1e-3}) : stored == fresh;
+    const Figure stored_number = number_at(stored, "");
+    const Figure fresh_number = number_at(fresh, "");
+    if (fresh_number) ++result.figures;
+    const bool same = stored_number && fresh_number ? nearly_equal(*stored_number, *fresh_number) : stored == fresh;
     if (!same) result.differences.push_back({field, stored, fresh});
   }
 }
 
-// So that one check more or less is one difference, and does not shift all the rest.
+// Checks are compared by name, so that one check more or less is one difference, and does not shift all the rest.
 json::object checks_by_name(const json::value& run) {
   json::object verdicts;
   for (const json::value& check : list_at(run, "checks")) verdicts[text_at(check, "name")] = at(check, "result");

@@ -5,9 +5,10 @@
 
 namespace tokdyno {
 
-// An IPv4 address, or the /64 of an IPv6 one, which one client can have all of. Empty for what is no address.
+// Returns an IPv4 address as it is, and an IPv6 address as its /64, since one client can have all of that. Returns ""
+// for a text that is no address.
 std::string network_of(std::string_view address);
-// The network of the last hop that is not one of `proxies`.
+// Returns the network that a request came from, which is that of the last hop that is not one of `proxies`.
 std::string client_of(const ServerRequest& request, const Strings& proxies);
 
 }  // namespace tokdyno

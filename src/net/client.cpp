@@ -8,6 +8,7 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/basic_parser.hpp>
+#include <iterator>
 #include <limits>
 
 #include "base/error.hpp"
@@ -38,19 +39,19 @@ class ResponseParser final : public http::basic_parser<false> {
   }
 
   Arrival arrival;
-  bool wanted = true;
+  bool wanted = true;  // false once the sink has asked to end the call
 
  private:
   using Size = std::uint64_t;
   void on_request_impl(http::verb, BeastText, BeastText, int, ErrorCode&) override {}
   void on_response_impl(int status, BeastText, int, ErrorCode&) override { status_ = status; }
   void on_field_impl(http::field, BeastText, BeastText, ErrorCode&) override {}
-  // Only newer versions of Boost have it to override.
+  // Only newer versions of Boost declare this function, so it cannot be marked as an override.
   [[maybe_unused]] void on_trailer_field_impl(http::field, BeastText, BeastText, ErrorCode&) {}  // NOLINT(*-override)
   void on_header_impl(ErrorCode&) override { sink_.on_head(status_); }
   void on_body_init_impl(const boost::optional<Size>&, ErrorCode&) override {}
   std::size_t on_body_impl(BeastText bytes, ErrorCode&) override {
-    wanted = wanted && sink_.on_body({bytes.data(), bytes.size()}, arrival);
+    if (wanted) wanted = sink_.on_body({bytes.data(), bytes.size()}, arrival);
     return bytes.size();
   }
   void on_chunk_header_impl(Size, BeastText, ErrorCode&) override {}
@@ -83,6 +84,7 @@ NetFault fault_of_connecting(const ErrorCode& error) {
   return error == asio::error::connection_refused ? NetFault::refused : NetFault::unreachable;
 }
 
+// One HTTP call, from connecting to the end of the reply.
 class Connection {
  public:
   Connection(Loop::State& loop, HttpCall call, std::shared_ptr<ResponseSink> sink)
@@ -90,7 +92,8 @@ class Connection {
 
   static Task<> run(std::unique_ptr<Connection> self) {
     Loop::State& loop = self->loop_;
-    const auto watcher = loop.watchers.insert(loop.watchers.end(), [&](Nanos time) { self->watch(time); });
+    loop.watchers.emplace_back([&](Nanos time) { self->watch(time); });
+    const auto watcher = std::prev(loop.watchers.end());
     co_await self->connect();
     if (self->fault_ == NetFault::none) {
       if (self->call_.url.tls) {
@@ -115,6 +118,7 @@ class Connection {
     message_ = std::move(message);
   }
 
+  // Runs on each tick of the loop, and ends the call if the server has been silent for too long.
   void watch(Nanos time) {
     const Nanos limit = connected_ ? call_.silence : std::min(call_.silence, kConnectTime);
     ErrorCode ignored;
@@ -128,10 +132,9 @@ class Connection {
   Task<> connect() {
     auto& addresses = loop_.addresses[call_.url.authority()];
     if (addresses.empty()) {
-      for (const auto& found : Tcp::resolver(loop_.io).resolve(call_.url.host, std::to_string(call_.url.port),
-                                                               Tcp::resolver::numeric_service, error_)) {
-        addresses.push_back(found.endpoint());
-      }
+      const auto resolved = Tcp::resolver(loop_.io).resolve(call_.url.host, std::to_string(call_.url.port),
+                                                            Tcp::resolver::numeric_service, error_);
+      for (const auto& found : resolved) addresses.push_back(found.endpoint());
     }
     for (const Tcp::endpoint& address : addresses) {
       tcp_.close();
@@ -186,9 +189,13 @@ class Connection {
 
     ResponseParser parser(*sink_);
     boost::beast::flat_buffer buffer;
-    for (std::size_t room = kReadSize; parser.wanted && !parser.is_done() && fault_ == NetFault::none;) {
+    std::size_t room = kReadSize;
+    while (parser.wanted && !parser.is_done() && fault_ == NetFault::none) {
       const std::size_t size = co_await stream.async_read_some(buffer.prepare(room), noting_errors());
-      if (error_) co_return end_of_stream(parser);
+      if (error_) {
+        end_of_stream(parser);
+        co_return;
+      }
       if (size == room) room = std::min<std::size_t>(4 * room, kLongestHead);
       buffer.commit(size);
       parse(parser, buffer);
@@ -202,7 +209,10 @@ class Connection {
     parser.arrival = {.at = tcp_.arrived_at(),
                       .lag = heard_at_ - std::min(tcp_.arrived_at(), loop_.tick_due),
                       .from_kernel = tcp_.stamped_by_kernel()};
-    while (buffer.size() > 0 && !error_ && !parser.is_done()) buffer.consume(parser.put(buffer.data(), error_));
+    while (buffer.size() > 0 && !error_ && !parser.is_done()) {
+      const std::size_t parsed = parser.put(buffer.data(), error_);
+      buffer.consume(parsed);
+    }
     if (error_ == http::error::need_more)
       error_ = buffer.size() > kLongestHead ? http::error::buffer_overflow : ErrorCode();
     if (error_) set_fault(NetFault::not_http, fmt::format("the reply is not valid HTTP ({})", error_.message()));
@@ -226,6 +236,7 @@ class Connection {
   bool connected_ = false;
 };
 
+// Collects a reply in memory, for fetch().
 class WholeReply final : public ResponseSink {
  public:
   explicit WholeReply(Nanos deadline) : deadline_(deadline) {}
@@ -272,7 +283,8 @@ bool is_on_this_machine(const Url& url) {
   // Only an address of this machine can be bound.
   return std::ranges::any_of(Tcp::resolver(io).resolve(url.host, "0", error), [&](const auto& found) {
     Socket socket(io.get_executor());
-    return !socket.open(found.endpoint().protocol(), error) && !socket.bind(found.endpoint(), error);
+    if (socket.open(found.endpoint().protocol(), error)) return false;
+    return !socket.bind(found.endpoint(), error);
   });
 }
 

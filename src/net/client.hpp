@@ -33,7 +33,7 @@ class ResponseSink {
   virtual void on_head(int status) = 0;
   // Returning false ends the call.
   virtual bool on_body(std::string_view bytes, const Arrival& arrival) = 0;
-  // Called once, last.
+  // This is always the last call that a sink gets.
   virtual void on_end(NetFault fault, const std::string& message) = 0;
 };
 

@@ -55,8 +55,11 @@ void transfer(const RemoteFile& file, const std::string& name, const Path& parti
 
 RemoteFile hub_file(std::string_view repository, std::string_view revision, std::string_view path,
                     std::optional<std::int64_t> bytes, std::string sha256) {
-  return {hub_url(fmt::format("{}/resolve/{}/{}", repository, revision, replace_all(percent_encode(path), "%2F", "/"))),
-          bytes, std::move(sha256), true};
+  const std::string escaped_path = replace_all(percent_encode(path), "%2F", "/");
+  return {.url = hub_url(fmt::format("{}/resolve/{}/{}", repository, revision, escaped_path)),
+          .bytes = bytes,
+          .sha256 = std::move(sha256),
+          .on_hub = true};
 }
 
 Output fetch_from_hub(const std::string& path) { return run_captured(curl({hub_url(path)}, true)); }

@@ -6,7 +6,9 @@ namespace tokdyno {
 
 bool Framer::feed(std::string_view bytes) {
   while (!bytes.empty()) {
-    if (std::exchange(after_cr_, false) && bytes.front() == '\n') {
+    const bool completes_a_crlf = after_cr_ && bytes.front() == '\n';
+    after_cr_ = false;
+    if (completes_a_crlf) {
       bytes.remove_prefix(1);
       continue;
     }
@@ -19,14 +21,19 @@ bool Framer::feed(std::string_view bytes) {
     }
     after_cr_ = bytes[line.size()] == '\r';
     bytes.remove_prefix(line.size() + 1);
-    take_line(partial_.empty() ? line : std::string_view(partial_ += line));
+    if (!partial_.empty()) {
+      partial_ += line;
+      line = partial_;
+    }
+    take_line(line);
     partial_.clear();
   }
   return true;
 }
 
 void Framer::finish() {
-  take_line(std::exchange(partial_, {}));
+  const std::string last_line = std::exchange(partial_, {});
+  take_line(last_line);
   take_line("");
 }
 

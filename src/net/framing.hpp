@@ -16,7 +16,7 @@ class Framer {
 
   Framer(Framing framing, Handler handler) : framing_(framing), handler_(std::move(handler)) {}
 
-  // False once a message has passed the limit.
+  // Passes each message that the bytes complete to the handler. Returns false once a message has passed the limit.
   [[nodiscard]] bool feed(std::string_view bytes);
   // Delivers a last message that lacks its line end.
   void finish();

@@ -23,11 +23,14 @@ struct HubFile {
 };
 
 std::optional<HubName> parse_hub_name(const std::string& typed) {
+  // Matches "OWNER/NAME:Q4_K_M", "hf://OWNER/NAME/a.gguf" or "https://huggingface.co/OWNER/NAME/blob/main/a.gguf".
+  enum Group : std::size_t { kRepository = 1, kRevision, kWanted };
   const auto parts = Pattern(R"(\A(?:hf:(?://)?|(?:https://)?(?:huggingface\.co|hf\.co)/)?(\w[\w.-]*/\w[\w.-]*))"
                              R"((?:/(?:blob|resolve|tree)/([\w.-]+))?(?:[:/]([\w./+-]+))?/?(?:\?.*)?\z)")
                          .find(typed);
-  if (!parts || (*parts)[1].ends_with(".gguf")) return std::nullopt;
-  return HubName{(*parts)[1], (*parts)[2].empty() ? "main" : (*parts)[2], (*parts)[3]};
+  if (!parts || (*parts)[kRepository].ends_with(".gguf")) return std::nullopt;
+  const std::string& revision = (*parts)[kRevision];
+  return HubName{(*parts)[kRepository], revision.empty() ? "main" : revision, (*parts)[kWanted]};
 }
 
 std::vector<HubFile> list_files(const HubName& name) {
@@ -47,6 +50,7 @@ std::vector<HubFile> list_files(const HubName& name) {
   return files;
 }
 
+// Returns the parts of the one GGUF model that the name means, and refuses a name that means none or several.
 std::vector<HubFile> choose_gguf(const HubName& name, std::vector<HubFile> files) {
   Strings models;
   for (const HubFile& file : files) {
@@ -54,6 +58,7 @@ std::vector<HubFile> choose_gguf(const HubName& name, std::vector<HubFile> files
       models.push_back(file.path);
   }
   if (models.empty()) refuse("{} has no GGUF file. Name a repository that has, or add --engine vllm.", name.repository);
+  // For "Q4_K_M", this matches "a-Q4_K_M.gguf" and "a.q4_k_m-00001-of-00003.gguf".
   const Pattern wanted(fmt::format(R"((?i)(^|[-./_])\Q{}\E(-\d{{5}}-of-\d{{5}})?(\.gguf)?$)",
                                    name.wanted.empty() ? "Q4_K_M" : name.wanted));
   Strings fitting = models;

@@ -28,7 +28,8 @@ Task<> tick_forever(Loop::State& state) {
     timer.expires_at(to_time_point(state.tick_due));
     co_await timer.async_wait(kAwait);
     // After a stall, the reads that waited go first, so that they still see how overdue the tick is.
-    timer.expires_after(std::chrono::microseconds(now() - state.tick_due > 5 * kMillisecond ? 1000 : 0));
+    const bool has_stalled = now() - state.tick_due > 5 * kMillisecond;
+    timer.expires_after(std::chrono::microseconds(has_stalled ? 1000 : 0));
     co_await timer.async_wait(kAwait);
     throw_if_interrupted();
     const Nanos time = now();
@@ -56,7 +57,10 @@ void Loop::run() {
       state.io.poll();
       state.when_idle.front()();
       state.when_idle.pop_front();
-    } else if (state.io.run_one() > 0 && state.nap > 0) {
+      continue;
+    }
+    const std::size_t handlers_run = state.io.run_one();
+    if (handlers_run > 0 && state.nap > 0) {
       state.io.poll();
       if (state.when_idle.empty()) sleep_for(state.nap);
     }

@@ -17,12 +17,12 @@ class Loop {
 
   // Returns when nothing is pending or stop() was called. Throws Interrupted.
   void run();
-  // May be called from any thread.
+  // Makes run() return. It may be called from any thread.
   void stop();
   void at(Nanos when, std::function<void()> action);
-  // Runs once no bytes wait to be read, so that costly work such as starting a call cannot make reads late.
+  // Runs `action` once no bytes wait to be read, so that costly work such as starting a call cannot make reads late.
   void when_idle(std::function<void()> action);
-  // Called about ten times a second.
+  // Sets the action that runs about ten times a second.
   void on_tick(std::function<void()> action);
   // Lets a loop with many streams sleep between polls, which saves wake-ups but makes timers up to 1 ms late.
   void allow_naps();

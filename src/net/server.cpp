@@ -23,12 +23,20 @@ using Acceptor = asio::basic_socket_acceptor<Tcp, Executor>;
 
 constexpr std::int64_t kLargestBacklog = 64 * kMiB;
 
+constexpr std::int64_t kMostUnparsedBytes = 64 << 10;
+
+int status_for_bad_request(const ErrorCode& error) {
+  if (error == http::error::body_limit) return 413;
+  if (error == http::error::header_limit) return 431;
+  return 400;
+}
+
 class Peer;
 
 struct Service {
   RequestHandler handler;
   ServerLimits limits;
-  std::list<Peer*> peers;  // by when each last got anywhere, the earliest first
+  std::list<Peer*> peers;  // The peer that has gone longest without progress is first.
 };
 
 // One client. It lives for as long as a request is being read, a handler keeps its reply, or bytes wait to be sent.
@@ -91,6 +99,7 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
   [[nodiscard]] bool open() const override { return open_; }
 
  private:
+  // Notes that this client has made progress, which makes it the last to be dropped.
   void advance() {
     advanced_ = now();
     service_->peers.splice(service_->peers.end(), service_->peers, place_);
@@ -99,34 +108,46 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
   // A client that does not read gets no further answer, so it cannot pile them up in our memory.
   void conclude() {
     if (!keep_alive_) return;
-    if (draining_) return when_sent([self = shared_from_this()] { self->serve_next(); });
-    serve_next();
+    if (draining_) {
+      when_sent([self = shared_from_this()] { self->serve_next(); });
+    } else {
+      serve_next();
+    }
   }
 
+  // Sends what the socket takes at once, and leaves the rest in the backlog for drain().
   void write(std::string_view first, std::string_view second) {
+    if (!open_) return;
     ErrorCode error;
-    const std::size_t sent =
-        !draining_ && open_ ? stream_.socket().write_some(std::array{asio::buffer(first), asio::buffer(second)}, error)
-                            : 0;
-    open_ = open_ && (!error || error == asio::error::would_block) && std::ssize(backlog_) < kLargestBacklog;
-    if (sent == first.size() + second.size() || !open_) return;
-    (backlog_ += first.substr(std::min(sent, first.size()))) += second.substr(sent - std::min(sent, first.size()));
-    if (!std::exchange(draining_, true)) asio::co_spawn(stream_.get_executor(), drain(shared_from_this()), rethrow);
+    std::size_t sent = 0;
+    if (!draining_) sent = stream_.socket().write_some(std::array{asio::buffer(first), asio::buffer(second)}, error);
+    const bool has_failed = error && error != asio::error::would_block;
+    if (has_failed || std::ssize(backlog_) >= kLargestBacklog) {
+      open_ = false;
+      return;
+    }
+    if (sent == first.size() + second.size()) return;
+
+    const std::size_t sent_of_first = std::min(sent, first.size());
+    backlog_ += first.substr(sent_of_first);
+    backlog_ += second.substr(sent - sent_of_first);
+    if (draining_) return;
+    draining_ = true;
+    asio::co_spawn(stream_.get_executor(), drain(shared_from_this()), rethrow);
   }
 
   std::string head(int status, std::string_view content_type) {
     const auto reason = http::obsolete_reason(http::int_to_status(static_cast<unsigned>(status)));
+    const std::string further_headers = std::exchange(headers, {});
     return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}", status, std::string(reason), content_type,
-                       keep_alive_ ? "" : "Connection: close\r\n", std::exchange(headers, {}));
+                       keep_alive_ ? "" : "Connection: close\r\n", further_headers);
   }
 
   // To close with bytes unread would reset the connection, and the client might never see the answer.
   static Task<> turn_away(std::shared_ptr<Peer> self, ErrorCode error) {
-    self->keep_alive_ = self->head_only_ = false;
-    self->send(error == http::error::body_limit     ? 413
-               : error == http::error::header_limit ? 431
-                                                    : 400,
-               "text/plain", error.message());
+    self->keep_alive_ = false;
+    self->head_only_ = false;
+    self->send(status_for_bad_request(error), "text/plain", error.message());
     std::ignore = self->stream_.socket().shutdown(Socket::shutdown_send, error);
     while (!error)
       co_await self->stream_.async_read_some(self->buffer_.prepare(16384), asio::redirect_error(kAwait, error));
@@ -137,15 +158,27 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
     http::request_parser<http::string_body> parser;
     parser.body_limit(static_cast<std::uint64_t>(self->service_->limits.body_bytes));
     auto& buffer = self->buffer_;
-    bool invited = false;
-    for (ErrorCode error = http::error::need_more; !parser.is_done();) {
-      if (buffer.size() > 0) buffer.consume(parser.put(buffer.data(), error));
-      if (error && error != http::error::need_more) co_return co_await turn_away(self, error);
+    bool checked_expect = false;
+    ErrorCode error = http::error::need_more;
+    while (!parser.is_done()) {
+      if (buffer.size() > 0) {
+        const std::size_t parsed = parser.put(buffer.data(), error);
+        buffer.consume(parsed);
+      }
+      if (error && error != http::error::need_more) {
+        co_await turn_away(self, error);
+        co_return;
+      }
       if (parser.is_done() || (!error && buffer.size() > 0)) continue;
-      if (parser.is_header_done() && !std::exchange(invited, true) && parser.get().count(http::field::expect) > 0)
-        self->raw("HTTP/1.1 100 Continue\r\n\r\n");
-      buffer.commit(co_await self->stream_.async_read_some(buffer.prepare(8192), asio::redirect_error(kAwait, error)));
-      if (error || std::ssize(buffer) > 64 << 10) co_return;
+      if (parser.is_header_done() && !checked_expect) {
+        checked_expect = true;
+        // A client that sent "Expect" waits for this before it sends the body.
+        if (parser.get().count(http::field::expect) > 0) self->raw("HTTP/1.1 100 Continue\r\n\r\n");
+      }
+      const std::size_t size =
+          co_await self->stream_.async_read_some(buffer.prepare(8192), asio::redirect_error(kAwait, error));
+      buffer.commit(size);
+      if (error || std::ssize(buffer) > kMostUnparsedBytes) co_return;
     }
     auto& message = parser.get();
     self->keep_alive_ = message.keep_alive();
@@ -157,8 +190,11 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
                           self->address_,
                           "",
                           self->stream_.arrived_at()};
-    for (auto [line, end] = message.equal_range("X-Forwarded-For"); line != end; ++line)
-      (request.forwarded_for += ',') += std::string(line->value());
+    const auto [first, last] = message.equal_range("X-Forwarded-For");
+    for (auto line = first; line != last; ++line) {
+      request.forwarded_for += ',';
+      request.forwarded_for += std::string(line->value());
+    }
     self->advance();
     self->service_->handler(request, self);
   }
@@ -171,7 +207,8 @@ class Peer final : public Reply, public std::enable_shared_from_this<Peer> {
       if (error) self->open_ = false;
     }
     self->draining_ = false;
-    if (auto then = std::exchange(self->after_drain_, nullptr)) self->when_sent(std::move(then));
+    auto then = std::exchange(self->after_drain_, nullptr);
+    if (then) self->when_sent(std::move(then));
   }
 
   StampedSocket stream_;
@@ -201,10 +238,12 @@ Acceptor bind_to(const Executor& executor, const std::string& address, std::uint
 }
 
 Task<> drop_the_slow(std::shared_ptr<Service> service) {
-  for (Timer pause(co_await asio::this_coro::executor); true; co_await pause.async_wait(kAwait)) {
+  Timer pause(co_await asio::this_coro::executor);
+  while (true) {
     while (!service->peers.empty() && service->peers.front()->waited() > service->limits.patience)
       service->peers.front()->drop();
     pause.expires_after(std::chrono::milliseconds(250));
+    co_await pause.async_wait(kAwait);
   }
 }
 

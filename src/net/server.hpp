@@ -29,11 +29,11 @@ class Reply {
   virtual Nanos chunk(std::string_view bytes) = 0;
   virtual void end() = 0;
 
-  // Bytes as they are, with no HTTP around them.
+  // Sends bytes as they are, with no HTTP around them.
   virtual void raw(std::string_view bytes) = 0;
   // Runs `then` once the client has taken all that was written, and other clients have had a turn.
   virtual void when_sent(std::function<void()> then) = 0;
-  // False once the client has gone.
+  // Returns false once the client has gone.
   [[nodiscard]] virtual bool open() const = 0;
 };
 

@@ -26,7 +26,7 @@ class StampedSocket {
 
   explicit StampedSocket(Socket socket) : socket_(std::move(socket)) {}
 
-  // Once the socket is open.
+  // Asks for arrival stamps, and for small writes to go out at once. The socket must be open.
   void set_options();
   void close() {
     ErrorCode ignored;
@@ -65,9 +65,13 @@ class StampedSocket {
 
     template <class Self>
     void operator()(Self& self, ErrorCode error) {
-      const std::size_t size = error || buffer.size() == 0 ? 0 : stream->receive(buffer, error);
-      if (error == asio::error::would_block) return (*this)(self);
-      self.complete(error, size);
+      std::size_t size = 0;
+      if (!error && buffer.size() > 0) size = stream->receive(buffer, error);
+      if (error == asio::error::would_block) {
+        (*this)(self);  // Waits for the socket again.
+      } else {
+        self.complete(error, size);
+      }
     }
   };
 

@@ -10,6 +10,8 @@
 namespace tokdyno {
 namespace {
 
+std::uint16_t default_port(bool tls) { return tls ? 443 : 80; }
+
 // Boost 1.81 wraps 99999 round, and reads "qwen3:4b" as port 4 and the path "b".
 bool has_sound_port(const boost::urls::url_view& url) {
   const auto port = to_integer(std::string(url.port()));
@@ -21,7 +23,7 @@ bool has_sound_port(const boost::urls::url_view& url) {
 
 std::string Url::authority() const {
   const std::string name = contains(host, ":") ? "[" + host + "]" : host;
-  return port == (tls ? 443 : 80) ? name : fmt::format("{}:{}", name, port);
+  return port == default_port(tls) ? name : fmt::format("{}:{}", name, port);
 }
 
 std::string Url::text() const { return fmt::format("{}://{}{}", tls ? "https" : "http", authority(), prefix); }
@@ -43,7 +45,7 @@ Url parse_url(std::string_view typed) {
   if (scheme != "http" && scheme != "https") refuse("'{}' is neither an http nor an https URL", excerpt(typed));
 
   Url url{.tls = scheme == "https" || (!has_scheme && parsed->port_number() == 443), .host = parsed->host_address()};
-  url.port = parsed->has_port() ? parsed->port_number() : (url.tls ? 443 : 80);
+  url.port = parsed->has_port() ? parsed->port_number() : default_port(url.tls);
   // Servers print the address they listen on, and people paste it.
   if (url.host == "0.0.0.0") url.host = "127.0.0.1";
   if (url.host == "::") url.host = "::1";

@@ -24,14 +24,14 @@ Url parse_url(std::string_view typed);
 class Query {
  public:
   explicit Query(std::string_view target);
-  // Empty where there is none.
+  // Returns the value of a parameter, or "" where the request lacks it.
   std::string operator[](const std::string& name) const;
 
  private:
   std::map<std::string, std::string> values_;
 };
 
-// For one path segment or query value.
+// Escapes a text for use as one path segment or query value.
 std::string percent_encode(std::string_view text);
 
 }  // namespace tokdyno

@@ -51,7 +51,7 @@ bool end_child(const Strings& arguments) {
   Strings remove_words(arguments.begin() + kFirstRemoveWord, arguments.end() - 2);
   if (!remove_words.empty()) {
     remove_words.push_back(read_line(arguments[kRemoveArgumentFile]));
-    // It fails where there is nothing left to remove.
+    // The status is ignored, since the command fails where there is nothing left to remove.
     run_stop_command(remove_words, folder);
   }
   if (!arguments[kStopScript].empty()) {
@@ -80,7 +80,10 @@ class LineCutter {
     for (const char c : bytes) {
       const bool ends_the_line = c == '\n' || c == '\r';
       if (!ends_the_line) line_ += c;
-      if (ends_the_line || std::ssize(line_) >= kMiB) on_line_(std::exchange(line_, {}), arrived);
+      if (ends_the_line || std::ssize(line_) >= kMiB) {
+        const std::string line = std::exchange(line_, {});
+        on_line_(line, arrived);
+      }
     }
   }
 

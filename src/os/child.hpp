@@ -14,7 +14,7 @@ class Child {
   ~Child();
 
   [[nodiscard]] int pid() const { return process_->pid(); }
-  // Null while it runs. Then its exit status, or 128 plus the signal that ended it.
+  // Returns null while the child runs, and then its exit status, or 128 plus the signal that ended it.
   std::optional<int> status() { return process_->status(); }
 
  private:
@@ -22,6 +22,7 @@ class Child {
   std::optional<Process> process_;
 };
 
+// The job of a Child's watchdog: it runs the command's remove and stop commands, and then ends the process group.
 extern const CleanupJob kEndChild;
 
 using LineHandler = std::function<void(std::string_view line, Nanos arrived)>;
@@ -32,6 +33,7 @@ struct Output {
   int status = 0;
   std::string text;
 };
+// Runs a program as run_lines() does, and returns all that it printed.
 Output run_captured(const Command& command, Nanos silence = 120 * kSecond);
 
 }  // namespace tokdyno

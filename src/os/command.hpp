@@ -20,7 +20,8 @@ struct Command {
   Path folder;                           // ours by default
   std::string title;                     // what an error calls it; by default, its first word
 
-  // These two end what a signal cannot reach, such as a container. They run when the child is to end.
+  // The remove command and the stop script end what a signal cannot reach, such as a container. They run when the child
+  // is to end.
   std::optional<CommandWithFileArgument> remove_command;
   std::string stop_script;  // the user's, for the system's shell
   // A descriptor that stays open until the child has been ended, as for Watchdog.

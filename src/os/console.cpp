@@ -21,6 +21,7 @@ bool takes_escape_codes(StandardStream stream) { return is_a_terminal(stream) &&
 
 std::size_t terminal_width(StandardStream stream) { return terminal_columns(stream).value_or(80); }
 
+// The line of progress on standard error. A thread of its own redraws it five times a second.
 class ProgressLine {
  public:
   void set(std::string line) {
@@ -53,7 +54,9 @@ class ProgressLine {
   void draw(const std::string& line) {
     if (line == drawn_) return;
     drawn_ = line;
-    std::fputs(("\r\x1b[K" + excerpt(line, terminal_width(StandardStream::error) - 2)).c_str(), stderr);
+    constexpr const char* kEraseLine = "\r\x1b[K";
+    const std::string shown = excerpt(line, terminal_width(StandardStream::error) - 2);
+    std::fputs((kEraseLine + shown).c_str(), stderr);
   }
 
   std::mutex line_mutex_;
@@ -72,7 +75,8 @@ ProgressLine& progress_line() {
 
 void print(std::string_view text) {
   const auto hidden = progress_line().hide();
-  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
+  if (written) written = std::fflush(stdout) == 0;
   if (!written && errno != EPIPE) refuse("cannot write the output: {}", last_error());
 }
 

@@ -27,7 +27,7 @@ class Descriptor {
   [[nodiscard]] int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
 
-  // Returns the part of `buffer` that it filled, which is empty at the end. Null on an error.
+  // Returns the part of `buffer` that it filled, which is empty at the end of the file. Returns null on an error.
   [[nodiscard]] std::optional<std::string_view> read(std::span<char> buffer) const;
   [[nodiscard]] bool write_all(std::string_view bytes) const;
   // Whether read() would return at once. It waits up to `patience` for that.
@@ -51,7 +51,7 @@ class Descriptor {
 Descriptor open_to_read(const Path& file_or_folder);
 Descriptor open_to_replace(const Path& file, int mode);
 Descriptor open_to_append(const Path& file, int mode);
-// For a lock that all the users of a machine share.
+// Opens or makes a file that any user may write, for a lock that all the users of a machine share.
 Descriptor open_for_every_user(const Path& file);
 Descriptor standard_input();
 
@@ -68,7 +68,7 @@ std::size_t send_without_waiting(const Descriptor& socket, std::string_view byte
 // Waits until one of `to_read` can be read, or `to_write`, if there is one, can be written.
 void await_any(std::initializer_list<const Descriptor*> to_read, const Descriptor* to_write, Nanos patience);
 
-// What any write to a file changes.
+// The facts about a file that any write to it changes.
 struct FileState {
   std::string stamp;  // its device, inode, size and times
   std::int64_t bytes = 0;
@@ -76,7 +76,7 @@ struct FileState {
 };
 std::optional<FileState> state_of_file(const Path& file);
 
-// Why the last call failed, in words.
+// Says in words why the last system call failed.
 std::string last_error();
 
 }  // namespace tokdyno

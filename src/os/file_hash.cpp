@@ -16,8 +16,9 @@ std::string file_stamp(const Path& file) { return state_of_file(file).value_or(F
 std::string file_sha256(const Path& file) {
   const auto state = state_of_file(file);
   if (!state) refuse("cannot read {}: {}", file.string(), last_error());
-  const Path note = cache_folder() / "sha256" / sha256(state->stamp);
-  if (const auto known = read_if_present(note); known && known->size() == 64) return *known;
+  constexpr std::size_t kDigestLength = 64;
+  const Path cache_file = cache_folder() / "sha256" / sha256(state->stamp);
+  if (const auto known = read_if_present(cache_file); known && known->size() == kDigestLength) return *known;
 
   // File times are coarse, so a file that has only just changed could change again and keep its stamp.
   const bool stamp_is_reliable = wall_now() - state->changed_at > 2 * kSecond;
@@ -33,7 +34,7 @@ std::string file_sha256(const Path& file) {
   show_progress("");
   std::string digest = hash.hex();
   try {
-    if (stamp_is_reliable) write_atomically(note, digest);
+    if (stamp_is_reliable) write_atomically(cache_file, digest);
   } catch (const BadInput&) {  // NOLINT(bugprone-empty-catch): an unwritable cache only costs time
   }
   return digest;

@@ -38,7 +38,7 @@ bool is_pipe_or_device(const Path& file) {
   return fs::is_other(fs::status(file, absent));
 }
 
-// Where a link leads, whether or not anything is there yet.
+// Returns the path that a link leads to, whether or not anything is there yet.
 Path behind_links(Path file) {
   constexpr int kMostLinks = 40;
   std::error_code absent;
@@ -64,8 +64,11 @@ FileWriter::FileWriter(Path file, int mode) : file_(std::move(file)), descriptor
 
 void FileWriter::write(std::string_view bytes) {
   if (buffer_.size() + bytes.size() > kBlock) flush();
-  if (bytes.size() > kBlock) return write_all(descriptor_, bytes, file_);
-  buffer_ += bytes;
+  if (bytes.size() > kBlock) {
+    write_all(descriptor_, bytes, file_);
+  } else {
+    buffer_ += bytes;
+  }
 }
 
 void FileWriter::flush() {
@@ -80,7 +83,7 @@ void FileWriter::finish(Sync sync) {
 
 AtomicFile::AtomicFile(const Path& file, int mode)
     : file_(behind_links(file)), draft_(draft_beside(file_)), writer_(draft_, mode) {
-  // A file that its owner has kept from others stays so.
+  // The new file gets no permission that the old one lacked, so a private file stays private.
   std::error_code absent;
   if (is_file(file_)) fs::permissions(draft_, fs::status(file_).permissions() & static_cast<fs::perms>(mode), absent);
 }
@@ -121,7 +124,8 @@ Descriptor lock_file(const Path& file) {
 Descriptor try_lock_folder(const Path& folder) {
   if (!is_folder(folder)) return Descriptor();
   Descriptor descriptor = open_to_read(folder);
-  return descriptor && descriptor.try_lock() ? std::move(descriptor) : Descriptor();
+  if (!descriptor || !descriptor.try_lock()) return Descriptor();
+  return descriptor;
 }
 
 Descriptor open_log(const Path& file) {
@@ -175,8 +179,12 @@ Count read_count(const Path& file) { return to_integer(read_line(file)); }
 
 std::string read_text(const Path& file, std::int64_t limit) {
   std::string text = read_file(file, limit);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text, text[0] == '\xFE');
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  // A byte order mark at the start tells the encoding.
+  constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+  const bool is_little_endian_utf16 = text.starts_with("\xFF\xFE");
+  const bool is_big_endian_utf16 = text.starts_with("\xFE\xFF");
+  if (is_little_endian_utf16 || is_big_endian_utf16) text = from_utf16(text, is_big_endian_utf16);
+  if (text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());
   if (text.find('\0') != std::string::npos) refuse("{} is a binary file, not text", file.string());
   text = replace_all(std::move(text), "\r\n", "\n");
   std::ranges::replace(text, '\r', '\n');
@@ -187,7 +195,8 @@ std::string read_utf8(const Path& file, std::int64_t limit) {
   std::string text = read_text(file, limit);
   const std::string valid = valid_utf8(text);
   if (valid != text) {
-    const auto line = 1 + std::count(text.begin(), std::ranges::mismatch(text, valid).in1, '\n');
+    const auto first_bad_byte = std::ranges::mismatch(text, valid).in1;
+    const auto line = 1 + std::count(text.begin(), first_bad_byte, '\n');
     refuse("{}:{}: the text is not UTF-8. Save the file as UTF-8.", file.string(), line);
   }
   return text;

@@ -55,32 +55,32 @@ class LineLog {
   Descriptor descriptor_;
 };
 
-// "-" is standard input.
+// These two refuse a file that cannot be read. The file "-" is standard input.
 void read_blocks(const Path& file, const std::function<void(std::string_view)>& use);
 std::string read_file(const Path& file, std::int64_t limit);
-// For small files that may be absent or unreadable, such as those of /proc and /sys.
+// Reads a small file that may be absent or unreadable, such as one of /proc or /sys.
 std::optional<std::string> read_if_present(const Path& file);
-// The same, without the space around it, and empty where the file cannot be read.
+// Reads a small file without the space around its text. Returns "" where the file cannot be read.
 std::string read_line(const Path& file);
-// The same, as a whole number.
+// Reads a small file that holds one whole number. Returns null where it cannot.
 Count read_count(const Path& file);
-// A file that a person saved, as UTF-8 with LF line ends. Bytes that are not UTF-8 are left as they are.
+// Reads a file that a person saved, as UTF-8 with LF line ends. Bytes that are not UTF-8 are left as they are.
 std::string read_text(const Path& file, std::int64_t limit);
 // As read_text, for text whose every character matters: refuses another encoding, naming the line.
 std::string read_utf8(const Path& file, std::int64_t limit);
 
 void write_file(const Path& file, std::string_view bytes, Sync sync = Sync::yes);
 void write_atomically(const Path& file, std::string_view bytes, int mode = 0666);
-// Waits for its turn. The lock lasts as long as the descriptor.
+// Locks a file, and waits for as long as another process holds the lock. The lock lasts as long as the descriptor.
 Descriptor lock_file(const Path& file);
 // The descriptor is invalid where another process holds the lock. The system drops a lock when its holder dies.
 Descriptor try_lock_folder(const Path& folder);
-// For the output of a child process.
+// Opens a private file to which a child process can append its output.
 Descriptor open_log(const Path& file);
 
 void make_folder(const Path& folder);
 
-// Sorted; empty where the folder is absent.
+// Returns a folder's entries in sorted order, or none where the folder is absent.
 std::vector<Path> list_folder(const Path& folder);
 // Unlike their std::filesystem namesakes, these never throw.
 bool is_file(const Path& path);

@@ -12,6 +12,8 @@
 namespace tokdyno {
 namespace {
 
+constexpr int kStatusAfterCtrlC = 130;
+
 std::atomic<Nanos> signalled_at{0};
 std::atomic<Nanos> interrupt_deadline{std::numeric_limits<Nanos>::max()};
 
@@ -22,7 +24,7 @@ void on_stop_request() {
   }
   // Wrappers such as timeout(1) deliver one request twice, to the process and to its group.
   const bool is_a_second_request = now() - signalled_at > 200 * kMillisecond;
-  if (is_a_second_request) std::_Exit(130);
+  if (is_a_second_request) std::_Exit(kStatusAfterCtrlC);
 }
 
 }  // namespace

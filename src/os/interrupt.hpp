@@ -14,13 +14,14 @@ struct Interrupted : std::runtime_error {
 
 // The first signal asks the work to stop; a second ends the process at once.
 void catch_signals();
+// Makes the work count as interrupted once now() reaches `deadline`.
 void interrupt_at(Nanos deadline);
 // Runs `work`, and interrupts it after `time`. Returns false if it came to that. A signal still throws Interrupted.
 bool finishes_within(Nanos time, const std::function<void()>& work);
 
 bool interrupted();
 void throw_if_interrupted();
-// Sleeps, but throws Interrupted as soon as it is due.
+// Sleeps for `time`, but throws Interrupted as soon as a signal comes or the deadline passes.
 void wait_for(Nanos time);
 
 }  // namespace tokdyno

@@ -25,7 +25,7 @@ MachineFacts read_machine_facts();
 // The physical cores that this process may use.
 std::int64_t usable_cores();
 
-// In bytes.
+// The machine's RAM, in bytes.
 struct MachineMemory {
   Count total;
   Count available;  // the page cache counts as available

@@ -10,27 +10,31 @@
 
 namespace tokdyno {
 
-// Calls `work` with each number below `count`, on a core for every `least_each` of them. The first exception stops the
-// rest, and is thrown on.
+// Calls `work` with each number below `count`, on several threads. It uses one thread for every `least_each` numbers,
+// as far as there are cores. The first exception stops the remaining work, and is thrown to the caller.
 template <class Work>
 void for_each_in_parallel(std::size_t count, const Work& work, std::size_t least_each = 1) {
   std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&] {
+  const auto work_until_done = [&] {
     try {
-      for (std::size_t i = next++; i < count; i = next++) {
+      while (true) {
+        const std::size_t number = next.fetch_add(1);
+        if (number >= count) break;
         throw_if_interrupted();
-        work(i);
+        work(number);
       }
     } catch (...) {
       next = count;
       throw;
     }
   };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min<std::size_t>({count / least_each, std::thread::hardware_concurrency(), 16}))
-    helpers.push_back(std::async(std::launch::async, take_turns));
-  take_turns();
-  for (auto& helper : helpers) helper.get();
+  constexpr std::size_t kMostThreads = 16;
+  const auto threads = std::min<std::size_t>({count / least_each, std::thread::hardware_concurrency(), kMostThreads});
+  // The calling thread is one of them.
+  std::vector<std::future<void>> other_threads;
+  while (other_threads.size() + 1 < threads) other_threads.push_back(std::async(std::launch::async, work_until_done));
+  work_until_done();
+  for (auto& thread : other_threads) thread.get();
 }
 
 }  // namespace tokdyno

@@ -26,7 +26,7 @@ class Process {
   ~Process();
 
   [[nodiscard]] int pid() const;
-  // Null while it runs. Then its exit status, or 128 plus the signal that ended it.
+  // Returns null while the process runs, and then its exit status, or 128 plus the signal that ended it.
   std::optional<int> status();
   int wait();
 
@@ -39,13 +39,13 @@ class Process {
 Strings shell_words(const std::string& command_line);
 // A path that starts tokdyno again, even if its file has been replaced since this process began.
 Path own_program();
-// The name that lists of processes show for this one.
+// Sets the name that lists of processes show for this process.
 void set_own_process_name(const char* name);
 
 // Asks the processes of a group to end, and after ten seconds ends them by force. It returns when they are gone.
 void end_process_group(int leader);
 
-// "exited with status 1", "was killed by signal 9 (Killed)".
+// Puts a status into words: "exited with status 1", "was killed by signal 9 (Killed)".
 std::string describe_status(int status);
 // Whether the process was ended as the system ends one when memory runs out.
 bool was_killed_by_force(int status);

@@ -21,7 +21,7 @@ struct ReceivedBytes {
   int system_error = 0;
   std::optional<Nanos> wall_stamp;  // when the last of them arrived, if the kernel says
 };
-// It never waits.
+// Reads the bytes that have arrived, with the time of their arrival. It never waits.
 ReceivedBytes receive_with_stamp(int socket, std::span<char> buffer);
 
 }  // namespace tokdyno

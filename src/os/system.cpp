@@ -35,7 +35,8 @@ std::string expand_home(const std::string& path) {
 
 Path hub_cache_of(const std::string& repository) {
   const Path home = env("HF_HOME").value_or(home_folder() / ".cache/huggingface");
-  return Path(env("HF_HUB_CACHE").value_or(home / "hub")) / ("models--" + replace_all(repository, "/", "--"));
+  const Path cache = env("HF_HUB_CACHE").value_or(home / "hub");
+  return cache / ("models--" + replace_all(repository, "/", "--"));
 }
 
 Path cache_folder() { return xdg_folder("XDG_CACHE_HOME", ".cache"); }

@@ -9,11 +9,11 @@ namespace tokdyno {
 
 std::string_view tool_version();
 
-// An empty variable counts as unset.
+// Returns the value of an environment variable. An empty variable counts as unset.
 std::optional<std::string> env(const std::string& name);
 
 Path home_folder();
-// "~/x" as a shell would read it.
+// Replaces the tilde of "~/x" with the home folder, as a shell would.
 std::string expand_home(const std::string& path);
 // Where Hugging Face's own tools keep their downloads of a model.
 Path hub_cache_of(const std::string& repository);

@@ -7,7 +7,7 @@ namespace tokdyno {
 enum class StandardStream { input, output, error };
 
 bool is_a_terminal(StandardStream stream);
-// In columns. Null where the stream is no terminal, or does not say.
+// Returns the terminal's width, or null where the stream is no terminal or does not say.
 std::optional<std::size_t> terminal_columns(StandardStream stream);
 
 }  // namespace tokdyno

@@ -14,7 +14,7 @@ namespace {
 
 constexpr const char* kWatchdogCommand = "__watchdog";
 
-// It returns only when the last writer has closed the pipe.
+// Reads the job's arguments from standard input, and so returns only when the last writer has closed the pipe.
 Strings read_job_arguments() {
   const std::string text = read_file("-", 16 * kMiB);
   auto arguments = split(text, '\0');
@@ -54,7 +54,9 @@ std::optional<int> run_if_watchdog(const Strings& words, std::span<const Cleanup
   if (job == jobs.end()) return std::nullopt;
   set_own_process_name("watchdog");
   ignore_stop_requests();
-  return (*job)->run(read_job_arguments()) ? 0 : 1;
+  const Strings arguments = read_job_arguments();
+  const bool succeeded = (*job)->run(arguments);
+  return succeeded ? 0 : 1;
 }
 
 }  // namespace tokdyno

@@ -25,9 +25,9 @@ void sleep_until_stopped(const std::stop_token& stop) {
 }  // namespace
 
 Worker::Worker(const Command& command) {
-  auto [own_socket, its_socket] = make_socket_pair();
+  auto [own_socket, child_socket] = make_socket_pair();
   Pipe printed = make_pipe();
-  std::packaged_task start([&] { child_.emplace(command, printed.write_end.get(), its_socket.get()); });
+  std::packaged_task start([&] { child_.emplace(command, printed.write_end.get(), child_socket.get()); });
   auto started = start.get_future();
   parent_thread_ = std::jthread([task = std::move(start)](const std::stop_token& stop) mutable {
     task();
@@ -79,7 +79,7 @@ std::optional<std::string> Worker::receive(Nanos patience) {
     if (std::max(output_bytes_, std::ssize(incoming_)) > kMostOutput)
       throw WorkerLost("printed more than " + format_bytes(kMostOutput));
     if (closed_) {
-      move_bytes(0);  // for the last that it printed
+      move_bytes(0);  // Collects the last that the worker printed.
       throw WorkerLost("ended");
     }
     if (patience < 0) return std::nullopt;

@@ -20,11 +20,12 @@ class Worker {
 
   [[nodiscard]] int pid() const { return child_->pid(); }
   void send(std::string line);
-  // The next line, or nothing after `patience`.
+  // Returns the worker's next line, or null if none comes within `patience`. Throws WorkerLost.
   std::optional<std::string> receive(Nanos patience);
   [[nodiscard]] const std::string& last_output() const { return output_; }
 
  private:
+  // Waits up to `patience` for the worker, and then sends and receives what it can without waiting.
   void move_bytes(Nanos patience);
 
   Descriptor channel_;

@@ -67,10 +67,10 @@ class RecordCleaner {
   }
 
  private:
-  // For a text that a check or a row may quote.
+  // Replaces a text that a check or a row may quote, and notes whether the run must therefore be derived again.
   template <class Text>
   void replace(Text& text, Text cleaned) {
-    must_derive |= text != cleaned;
+    if (text != cleaned) must_derive = true;
     text = std::move(cleaned);
   }
 
@@ -119,7 +119,7 @@ class RecordCleaner {
     for (std::string& mismatch : launch.mismatches) replace(mismatch, scrub_name(mismatch));
   }
 
-  // They are our own words, but for a model's name.
+  // Departures are in our own words, so only a model's name in them needs cleaning.
   void clean_departures(Strings& departures) {
     constexpr std::string_view kModel = "the model ";
     for (std::string& departure : departures) {
@@ -139,7 +139,7 @@ class RecordCleaner {
     }
   }
 
-  // A protocol's settings are our own, but for these.
+  // Only the settings that are named here can hold outside text. The rest of a protocol's settings are our own.
   void clean_setting(std::string_view key, json::value& value) {
     if (key == "extra_body" || key == "source" || key == "space") value = redactor_.fields(value);
     if (key == "baseline" && value.is_object()) clean_baseline(value.get_object());

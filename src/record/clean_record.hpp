@@ -9,7 +9,7 @@ namespace tokdyno {
 // quote, so that the run must be derived again.
 bool clean_record(Run& run, Raw& raw, Redactor redactor);
 
-// The run as the terminal shows it: whole, but for keys.
+// Returns the run as the terminal shows it: its keys are hidden, and all else is kept.
 Run with_keys_masked(const Run& run);
 
 }  // namespace tokdyno

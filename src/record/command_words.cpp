@@ -32,7 +32,7 @@ Strings labels_of(const Strings& command) {
 std::optional<Assignment> split_assignment(const std::string& word, const std::string& label) {
   const auto equals = word.find('=');
   const std::string name = word.substr(0, equals);
-  // Else it may be a key that ends in base64's padding.
+  // Any other word with an equals sign may be a key that ends in base64's padding.
   const bool expected = name.starts_with('-') || name.find_first_of("_.") != std::string::npos || label == "-e" ||
                         label == "--env" || label == "--mount";
   if (equals == std::string::npos || !expected || name.contains(' ') || !is_option_name(name)) return std::nullopt;

@@ -7,7 +7,7 @@
 namespace tokdyno {
 
 bool is_flag(const std::string& word);
-// The flag that each word of a command is the value of; empty for any other word.
+// Returns a label for each word of a command: the flag whose value the word is, or "" where it is no flag's value.
 Strings labels_of(const Strings& command);
 
 // `NAME=VALUE` or `--flag=VALUE`.
@@ -15,7 +15,7 @@ struct Assignment {
   std::string name;
   std::string value;
 };
-// `label` is the flag before it.
+// Returns null for a word that is no assignment. `label` is the flag before the word.
 std::optional<Assignment> split_assignment(const std::string& word, const std::string& label);
 
 // Remembers each text that its flag or name shows to be a key.

@@ -43,6 +43,7 @@ class ConfigReader {
   }
 
  private:
+  // Expands the variables in a value and makes its paths absolute. `key` is the value's dotted name in `file`.
   void resolve(json::value& value, const std::string& key, const TomlFile& file, const Path& folder) {
     if (value.is_object()) {
       for (auto& field : value.get_object()) {
@@ -61,7 +62,8 @@ class ConfigReader {
       }
     } else if (value.is_string() && key != "name") {
       const std::string text = plain_text(value);
-      const std::string meant = locate(expand(text, file.place(key), key), key, folder);
+      const std::string expanded = expand(text, file.place(key), key);
+      const std::string meant = locate(expanded, key, folder);
       if (replace_all(text, kPortVariable, "").contains("${"))
         written.push_back({key.substr(key.rfind('.') + 1), meant, text});
       value = json::string(meant);
@@ -70,15 +72,20 @@ class ConfigReader {
     }
   }
 
+  [[nodiscard]] MaybeText value_of_variable(const std::string& name) const {
+    // The port is not known until the launch, so its variable stays as it is.
+    if (name == "PORT") return MaybeText(kPortVariable);
+    if (const auto known = user_.variables.find(name); known != user_.variables.end()) return known->second;
+    return env(name);
+  }
+
+  // Replaces each ${NAME} and a leading tilde. `place` and `key` are for error messages.
   std::string expand(std::string text, const std::string& place, const std::string& key) {
     for (auto start = text.find("${"); start != std::string::npos; start = text.find("${", start)) {
       const auto end = text.find('}', start);
       if (end == std::string::npos) refuse("{}: '${{' is not closed in '{}'", place, key);
       const std::string name = text.substr(start + 2, end - start - 2);
-      const auto known = user_.variables.find(name);
-      const MaybeText value = name == "PORT"                   ? MaybeText(kPortVariable)
-                              : known != user_.variables.end() ? known->second
-                                                               : env(name);
+      const MaybeText value = value_of_variable(name);
       if (!value) {
         refuse("{}: the variable {} is not set. Set it under [variables] in {}, or in the environment.", place, name,
                user_settings_file().string());
@@ -95,9 +102,9 @@ class ConfigReader {
   // A relative path means the same whichever folder tokdyno runs in, and whichever config extends this one.
   static std::string locate(const std::string& text, const std::string& key, const Path& folder) {
     const Path path = (folder / text).lexically_normal();
-    const bool is_path = key == "model" || key == "scripts" || key == "files"
-                             ? is_file(path) || is_folder(path) || text.ends_with(".gguf")
-                             : text.find_first_of("./") != std::string::npos && is_file(path);
+    const bool key_takes_a_path = key == "model" || key == "scripts" || key == "files";
+    const bool is_path = key_takes_a_path ? is_file(path) || is_folder(path) || text.ends_with(".gguf")
+                                          : text.find_first_of("./") != std::string::npos && is_file(path);
     return is_path && !text.empty() && key != "engine" ? path.string() : text;
   }
 

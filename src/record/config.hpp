@@ -38,7 +38,7 @@ struct Config {
   TomlFile source;  // for the places of keys
   Strings secrets;  // left out of the hash
   std::vector<WrittenText> written;
-  Environment variables;  // those that it used
+  Environment variables;  // the ${NAME} variables that the config used, with their values
   bool gpu_asked = false;
 };
 BOOST_DESCRIBE_STRUCT(Config, (),
@@ -48,7 +48,7 @@ BOOST_DESCRIBE_STRUCT(Config, (),
 // Whether a config's hash leaves out the value of a variable or flag of this name. To change this changes hashes.
 bool names_a_secret(std::string_view name);
 
-// Follows `extends`. The engine's own defaults are pinned later, by engine/launch.hpp.
+// Reads a config and those that it extends. The engine's own defaults are pinned later, by engine/launch.hpp.
 Config read_config(const Path& file, const UserSettings& user);
 
 }  // namespace tokdyno

@@ -6,7 +6,7 @@ namespace tokdyno {
 
 std::string machine_hash(const Hardware& hardware) {
   // Firmware and drivers reserve slightly different amounts from boot to boot.
-  const auto gib = [](const Count& bytes) { return std::lround(static_cast<double>(bytes.value_or(0)) / (1 << 30)); };
+  const auto gib = [](const Count& bytes) { return std::lround(static_cast<double>(bytes.value_or(0)) / kGiB); };
   Strings gpus;
   for (const Gpu& gpu : hardware.gpus) {
     gpus.push_back(fmt::format("{} {} {:.0f}", gpu.model, gib(gpu.memory_bytes), gpu.power_limit_w.value_or(0)));

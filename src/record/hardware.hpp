@@ -53,7 +53,8 @@ BOOST_DESCRIBE_STRUCT(SensorInfo, (),
                       (name, source, gpu, scope, energy_range_uj, throttle_mask, idle, holds_engine, engine_bytes,
                        pcie))
 
-// Of the models, RAM, power limits and label. Drivers and kernels change under one machine, so they are left out.
+// Identifies a machine by the models of its CPU and GPUs, its RAM, its power limits and its label. Drivers and kernels
+// change under one machine, so they are left out.
 std::string machine_hash(const Hardware& hardware);
 
 }  // namespace tokdyno

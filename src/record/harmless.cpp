@@ -41,29 +41,29 @@ Strings words_in(std::string_view text) {
   return words;
 }
 
-// "iq4" is the pieces "iq" and "4".
+// A word is known if each run of letters or of digits in it is. For example, "iq4" has the pieces "iq" and "4".
 bool is_known_word(std::string_view word, const Vocabulary& vocabulary, std::size_t most_digits) {
   for (int pieces = 1; !word.empty(); ++pieces) {
     const bool digits = is_digit(word.front());
     const std::string_view piece(word.begin(),
                                  std::ranges::find_if(word, [&](char c) { return is_digit(c) != digits; }));
-    const bool known = digits ? piece.size() <= most_digits : piece.size() == 1 || vocabulary.contains(piece);
+    const bool known = digits ? piece.size() <= most_digits : (piece.size() == 1 || vocabulary.contains(piece));
     if (!known || pieces > kMostPiecesInAWord) return false;
     word.remove_prefix(piece.size());
   }
   return true;
 }
 
-// As a broken kernel writes: "GGGGGGGG".
+// A broken GPU kernel makes a model write such a text: "GGGGGGGG".
 bool is_one_letter_repeated(std::string_view text) {
   return !text.empty() && !is_digit(text.front()) && text.find_first_not_of(text.front()) == std::string_view::npos;
 }
 
 bool is_made_of(std::string_view text, const Vocabulary& vocabulary, std::size_t most_digits) {
-  // A variable, one of our own marks, or this machine's address.
+  // Matches a variable, one of our own marks, or a loopback address: "${MODELS}", "<key>", "http://localhost:8080".
   static const Pattern ours(R"(\$\{\w+\}|<(?:key|private|name|host|address|uuid)>|)"
                             R"((?:http://)?(?:\b127\.0\.0\.1\b|\b0\.0\.0\.0\b|\blocalhost\b|\[::1?\])(?::\d+)?)");
-  // IPv4, IPv6 or MAC, HOST:PORT, USER@HOST, a URL, a home folder.
+  // Matches an IPv4, IPv6 or MAC address, HOST:PORT, USER@HOST, a URL or a home folder.
   static const Pattern address(
       R"((?i)\d+\.\d+\.\d+\.\d+|::|(?:[0-9a-f]+:){5}|(?:[0-9a-f]{2}-){5}|)"
       R"((?<![\w.-])(?!(?:int|float)\b)[a-z][\w.-]*:\d{2,5}(?![\w.])|\w@\w|://|/(?:home|users)/)");
@@ -79,7 +79,7 @@ const Vocabulary& option_words() {
   return words;
 }
 
-// Of the name's last word, less any number: API_KEYS_2 ends in "keys".
+// Whether the name's last word, less any number, is one of `endings`. API_KEYS_2 ends in "keys".
 bool ends_in_one_of(std::string_view name, const Vocabulary& endings) {
   Strings words = words_in(name);
   if (words.size() > 1 && is_digit(words.back().front())) words.pop_back();
@@ -96,13 +96,14 @@ bool is_harmless_clause(std::string_view text) {
 }
 
 bool is_harmless_version(std::string_view text) {
-  // 0.10.1.1 is no address.
+  // Matches the parts of a version that would pass for a key or an address: "g1a2b3c4", "0.10.1.1", "sha256:".
   static const Pattern commit(R"((?<![A-Za-z0-9])g?[0-9a-f]{7,64}(?![A-Za-z0-9])|\A\d\.\d+\.\d+\.\d+|\Asha256:)");
   return is_harmless_value(commit.replace(std::string(text), ""));
 }
 
 bool is_option_name(std::string_view text) {
   // One dash and many letters may be a flag with its value attached, as in -pPASSWORD.
+  // The shapes are those of "-c", "-ngl", "--cache-type-k" and "OMP_NUM_THREADS".
   static const Pattern shape(R"(\A(?:-[a-zA-Z]|-[a-z0-9]{1,6}|(?:--)?[a-z][a-z0-9_. /-]*|[A-Z_][A-Z0-9_]*)\z)");
   const auto is_plain = [](const std::string& word) {
     const bool letters_only = word.size() <= 16 && std::ranges::none_of(word, is_digit);

@@ -8,7 +8,7 @@ namespace tokdyno {
 // Numbers, ${NAME}, and the words of data/harmless/options.txt, with any punctuation between them: "q8_0", "3,1",
 // "blk\.1\.ffn_up=CPU", "${MODELS}:/models". An address is not, unless it is this machine's own.
 bool is_harmless_value(std::string_view text);
-// The same with the words of data/harmless/messages.txt too: "the server answered HTTP 500".
+// A clause may also use the words of data/harmless/messages.txt: "the server answered HTTP 500".
 bool is_harmless_clause(std::string_view text);
 // A harmless value that may hold commit ids: "b9222-3c585b3", "0.6.1.dev1+g1a2b3c4".
 bool is_harmless_version(std::string_view text);

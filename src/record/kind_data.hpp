@@ -52,7 +52,7 @@ class KindData {
     T value;
   };
 
-  // It is never changed, so the copies of a run share it.
+  // The held value is never changed, so the copies of a run share it.
   std::shared_ptr<const AnyHolder> holder_;
 };
 

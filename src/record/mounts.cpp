@@ -31,8 +31,14 @@ std::vector<LabelledWord> labelled_words(std::span<const std::string> words) {
   };
   for (const std::string& word : words) {
     // A shell line holds words of its own.
-    const auto parts = flag == "-c" || flag == "-lc" ? words_of(word) : std::vector<std::string_view>{word};
-    for (const auto part : parts) take(replace_all(replace_all(std::string(part), "'", ""), "\"", ""));
+    const bool is_a_shell_line = flag == "-c" || flag == "-lc";
+    const auto parts = is_a_shell_line ? words_of(word) : std::vector<std::string_view>{word};
+    for (const auto part : parts) {
+      std::string unquoted(part);
+      std::erase(unquoted, '\'');
+      std::erase(unquoted, '"');
+      take(unquoted);
+    }
   }
   return found;
 }
@@ -58,7 +64,8 @@ std::optional<Mount> mount_in(const LabelledWord& word, const Path& folder) {
   return Mount{is_path ? folder / source : Path(), target};
 }
 
-// Null where no mount holds `inside`, so that it is in the image. Empty where a volume does.
+// Returns the host's path for a path inside the container. The result is null where no mount holds that path, so that
+// it is in the image, and empty where a volume holds it.
 std::optional<Path> on_the_host(const Path& inside, const std::vector<Mount>& mounts) {
   std::optional<Path> found;
   std::size_t deepest = 0;
@@ -83,27 +90,12 @@ std::optional<Path> cached_revision(const std::string& name, const std::vector<M
   return std::nullopt;
 }
 
-}  // namespace
-
-bool names_a_model(std::string_view name) {
-  static const Pattern endings(R"((?i)\A(-m|-md|-hfr?|--hf-repo|(.*[-_])?model([-_](path|id|url|draft|name))?)\z)");
-  return endings.find(name).has_value();
-}
-
-MountedFiles find_mounted_files(const Config& config) {
-  static const Pattern client(R"(\A(docker|podman|nerdctl)(-compose)?\z)");
-  const auto first = std::ranges::find_if(
-      config.command, [](const Path& word) { return client.find(word.filename().string()).has_value(); });
-  if (first == config.command.end()) return {};
-  const auto run = std::find(first, config.command.end(), "run");
-  if (run == config.command.end() || first->ends_with("compose") || std::find(first, run, "compose") != run)
-    return {.hold_the_model = false};
-
-  const std::vector<LabelledWord> words = labelled_words({run + 1, config.command.end()});
+// Follows the words after `docker run` through their mounts. `folder` is where the command runs.
+MountedFiles files_behind_mounts(const std::vector<LabelledWord>& words, const Path& folder) {
   std::vector<Mount> mounts;
   Path working_folder = "/";
   for (const LabelledWord& word : words) {
-    if (const auto mount = mount_in(word, config.folder)) mounts.push_back(*mount);
+    if (const auto mount = mount_in(word, folder)) mounts.push_back(*mount);
     if (word.label == "-w" || word.label == "--workdir") working_folder = word.value;
   }
 
@@ -118,11 +110,11 @@ MountedFiles find_mounted_files(const Config& config) {
     const bool is_model_folder = host && (is_file(*host / "config.json") || (is_model && is_folder(*host)));
     if (host && (is_file(*host) || is_model_folder)) {
       found.paths.push_back(*host);
-      model_named |= is_model || is_model_folder || is_hub_name;
+      if (is_model || is_model_folder || is_hub_name) model_named = true;
     } else if (is_model) {
       // A path that no mount holds is in the image, whose id is a part of the engine build.
       const bool in_the_image = !host && value.starts_with('/');
-      model_named |= in_the_image;
+      if (in_the_image) model_named = true;
       const bool is_only_a_name = contains(lower(label), "name");
       if (!in_the_image && !is_only_a_name) found.hold_the_model = false;
     }
@@ -130,6 +122,25 @@ MountedFiles find_mounted_files(const Config& config) {
   const bool mounts_a_folder = std::ranges::any_of(mounts, [](const Mount& mount) { return !is_file(mount.host); });
   if (!model_named && mounts_a_folder) found.hold_the_model = false;
   return found;
+}
+
+}  // namespace
+
+bool names_a_model(std::string_view name) {
+  // Matches "-m", "-hf", "--model", "--model-path", "--draft-model" or "LLAMA_ARG_MODEL".
+  static const Pattern endings(R"((?i)\A(-m|-md|-hfr?|--hf-repo|(.*[-_])?model([-_](path|id|url|draft|name))?)\z)");
+  return endings.find(name).has_value();
+}
+
+MountedFiles find_mounted_files(const Config& config) {
+  static const Pattern client(R"(\A(docker|podman|nerdctl)(-compose)?\z)");
+  const auto is_a_container_client = [](const Path& word) { return client.find(word.filename().string()).has_value(); };
+  const auto program = std::ranges::find_if(config.command, is_a_container_client);
+  if (program == config.command.end()) return {};
+  const auto run = std::find(program, config.command.end(), "run");
+  const bool uses_compose = program->ends_with("compose") || std::find(program, run, "compose") != run;
+  if (run == config.command.end() || uses_compose) return {.hold_the_model = false};
+  return files_behind_mounts(labelled_words({run + 1, config.command.end()}), config.folder);
 }
 
 }  // namespace tokdyno

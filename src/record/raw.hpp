@@ -170,7 +170,7 @@ struct MemorySample {
 };
 BOOST_DESCRIBE_STRUCT(MemorySample, (), (at_ns, heap_bytes, mapped_bytes, page_cache_bytes))
 
-// From a wall meter's log.
+// One reading from a wall meter's log.
 struct WallSample {
   Nanos at_ns = 0;
   std::int64_t power_mw = 0;
@@ -217,7 +217,7 @@ struct TaskRecord {
 BOOST_DESCRIBE_STRUCT(TaskRecord, (),
                       (benchmark, place, id, group, attempt, steps, ending, passed, note, retries, work_ns))
 
-// From the best to the worst. One that was `dropped` was far behind after its first prompt.
+// The outcomes are in order from the best to the worst. A `dropped` trial was far behind after its first prompt.
 BOOST_DEFINE_ENUM_CLASS(TrialOutcome, measured, dropped, damaged, out_of_memory, failed)
 
 // One launch of `tune`.

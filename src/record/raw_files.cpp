@@ -24,11 +24,15 @@ template <class T>
 constexpr bool kIsSample = requires(T sample) { sample.at_ns; };
 
 template <class Sample>
-std::string sample_line(const Sample& sample, bool header) {
+std::string sample_header() {
+  return join(field_names<Sample>(), ",") + '\n';
+}
+
+template <class Sample>
+std::string sample_line(const Sample& sample) {
   std::string line;
-  for_each_field(sample, [&](std::string_view name, const Count& value) {
-    if (header) line += name;
-    if (!header && value) line += fmt::format_int(*value).c_str();
+  for_each_field(sample, [&](std::string_view /*name*/, const Count& value) {
+    if (value) line += fmt::format_int(*value).c_str();
     line += ',';
   });
   line.back() = '\n';
@@ -38,8 +42,8 @@ std::string sample_line(const Sample& sample, bool header) {
 template <class Item, class Write>
 void write_lines(const std::deque<Item>& items, Write write) {
   if constexpr (kIsSample<Item>) {
-    write(sample_line(Item{}, true));
-    for (const Item& item : items) write(sample_line(item, false));
+    write(sample_header<Item>());
+    for (const Item& item : items) write(sample_line(item));
   } else {
     for (const Item& item : items) write(dump(encode(item)) + '\n');
   }
@@ -50,11 +54,15 @@ Sample parse_sample(const std::vector<std::string_view>& header, std::string_vie
   const auto cells = split(line, ',');
   if (cells.size() != header.size()) refuse("the line has {} cells, not {}", cells.size(), header.size());
   Sample sample;
-  std::size_t usual = 0;
+  // The columns are usually in the order of the fields, which spares a search.
+  std::size_t expected_column = 0;
   for_each_field(sample, [&](std::string_view name, auto& field) {
-    const auto column = usual < header.size() && header[usual] == name
-                            ? usual++
-                            : static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
+    std::size_t column = expected_column;
+    if (column < header.size() && header[column] == name) {
+      ++expected_column;
+    } else {
+      column = static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
+    }
     if (column == cells.size() || cells[column].empty()) return;
     const auto value = to_integer(cells[column]);
     if (!value) refuse("'{}' must be a whole number", name);
@@ -95,8 +103,10 @@ Raw read_raw(const FileLoader& load) {
   for_each_list(raw, [&]<class Item>(const char* name, std::deque<Item>& items) {
     const std::string text = load(name).value_or("");
     std::string_view rest = text;
-    const auto header = split(kIsSample<Item> ? trim(take_line(rest)) : "", ',');
-    for (std::size_t number = kIsSample<Item> ? 2 : 1; !rest.empty(); ++number) {
+    std::vector<std::string_view> header;
+    if constexpr (kIsSample<Item>) header = split(trim(take_line(rest)), ',');
+    const std::size_t first_number = kIsSample<Item> ? 2 : 1;
+    for (std::size_t number = first_number; !rest.empty(); ++number) {
       const std::string_view line = trim(take_line(rest));
       if (line.empty()) continue;
       try {

@@ -22,15 +22,16 @@ constexpr std::string_view kPrivateLog = "See private/engine.log in the run's fo
 
 // Other tools' fields that describe hardware or a model in words.
 constexpr std::array kDescriptionLabels{"cpu_info", "gpu_info", "model_type"};
-// Beside those that names_a_model() knows.
+// Labels whose value names a model, beside those that names_a_model() knows.
 constexpr std::array kModelNameLabels{"model_filename", "tokenizer_id", "--alias"};
 
-// "${WORKER}:50052".
+// Whether a text holds nothing but variables, our own marks and ports, as "${WORKER}:50052" does.
 bool is_only_variables(std::string_view text) {
   static const Pattern form(R"(\A(?:\$\{\w+\}|<key>|<private>)(?:[:,/]?\$\{\w+\}|:\d{1,5})*\z)");
   return form.find(text).has_value();
 }
 
+// Whether a text is a loopback or wildcard address, such as "0.0.0.0" or "http://localhost:${PORT}/v1".
 bool is_this_machine(std::string_view text) {
   static const Pattern form(
       R"(\A(?:http://)?(?:127\.0\.0\.1|0\.0\.0\.0|localhost|\[?::1?\]?)(?::(?:\d+|\$\{PORT\}))?(?:/v1)?/?\z)");
@@ -51,9 +52,16 @@ bool is_of_a_harmless_kind(const std::string& text, const std::string& label) {
 }  // namespace
 
 std::string published_name(const std::string& path_or_name) {
+  // Matches a folder of Hugging Face's cache, ".../models--OWNER--NAME/snapshots/REVISION", and captures OWNER and
+  // NAME.
   static const Pattern snapshot(R"(models--([^/\\]+?)--([^/\\]+)[/\\]snapshots[/\\]\w+[/\\]?\z)");
+  // Matches "OWNER/NAME" or "hf.co/OWNER/NAME".
   static const Pattern hub_name(R"(\A(?:(?:hf|huggingface)\.co/)?\w[\w-]*/[^/\\]+\z)");
-  if (const auto parts = snapshot.find(path_or_name)) return scrub_name((*parts)[1] + "/" + (*parts)[2]);
+  if (const auto parts = snapshot.find(path_or_name)) {
+    const std::string& owner = (*parts)[1];
+    const std::string& model = (*parts)[2];
+    return scrub_name(owner + "/" + model);
+  }
   const bool is_local = path_or_name.ends_with(".gguf") || is_file(path_or_name) || is_folder(path_or_name);
   if (!is_local && hub_name.find(path_or_name)) return scrub_name(path_or_name);
 
@@ -107,7 +115,6 @@ MaybeText Redactor::name_in(const std::string& text, const std::string& label) c
   return folder && folder->front() + name == text ? text : name;
 }
 
-// For a text that holds several values, each of which is judged alone.
 MaybeText Redactor::in_parts(const std::string& text, const std::string& label) const {
   const bool is_a_mount = label == "-v" || label == "--volume" || label == "--mount";
   const char separator = label == "--mount" ? ',' : ':';
@@ -118,7 +125,8 @@ MaybeText Redactor::in_parts(const std::string& text, const std::string& label) 
   }
   if (const auto assignment = split_assignment(text, label))
     return assignment->name + "=" + value(assignment->value, assignment->name);
-  if (const auto parsed = text.starts_with('{') ? try_parse_json(text) : std::nullopt) {
+  const auto parsed = text.starts_with('{') ? try_parse_json(text) : std::nullopt;
+  if (parsed) {
     const json::value cleaned = fields(*parsed);
     return cleaned == *parsed ? text : dump(cleaned);
   }
@@ -170,6 +178,7 @@ std::string Redactor::message(const std::string& text) const {
   for (const auto& [name, held] : variables_) {
     if (held.size() > 4) whole = replace_all(std::move(whole), held, "${" + name + "}");
   }
+  // Our own remarks are blanked out, so that a message which was cleaned before passes unchanged.
   std::string judged = whole;
   for (const std::string_view ours : {kRestIsPrivate, kRestIsAboutContext, kPrivateLog})
     judged = replace_all(std::move(judged), ours, std::string(ours.size(), ' '));
@@ -181,7 +190,8 @@ std::string Redactor::message(const std::string& text) const {
   }
   if (kept == judged.size()) return whole;
   const bool about_context = lower(whole.substr(kept)).contains("context");
-  return std::string(trim(whole.substr(0, kept) + std::string(about_context ? kRestIsAboutContext : kRestIsPrivate)));
+  const std::string_view remark = about_context ? kRestIsAboutContext : kRestIsPrivate;
+  return std::string(trim(whole.substr(0, kept) + std::string(remark)));
 }
 
 }  // namespace tokdyno

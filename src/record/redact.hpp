@@ -12,21 +12,25 @@ inline constexpr std::string_view kPrivateText = "<private>";
 // Cleaning a text a second time changes nothing.
 class Redactor {
  public:
-  // So that the config's variables are published by their names, and its keys are never shown.
+  // Notes a config's variables, so that they are published by their names, and its keys, so that they are never shown.
   void learn(const Config& config);
-  // A model, a program or a hashed file, whose name is published wherever a command holds it.
+  // Lets the name of a model, a program or a hashed file be published wherever a command holds it.
   void allow_name(const std::string& path_or_name);
 
-  // An argument, or the value of a variable or field. `label` is its flag or name.
+  // Returns what is published of an argument, or of the value of a variable or field. `label` is its flag or name.
   [[nodiscard]] std::string value(const std::string& text, const std::string& label) const;
   [[nodiscard]] Strings words(const Strings& command) const;
   [[nodiscard]] json::value fields(const json::value& given, const std::string& label = "") const;
-  // An error, as far as its first clause that is not known to be harmless.
+  // Cuts an error's text before its first clause that is not known to be harmless.
   [[nodiscard]] std::string message(const std::string& text) const;
 
  private:
+  // Returns a text as the config wrote it, with its variables not expanded.
   [[nodiscard]] std::string as_written(const std::string& text, const std::string& label) const;
+  // Returns the published name of a text that names a model or an allowed file, and null for any other text.
   [[nodiscard]] MaybeText name_in(const std::string& text, const std::string& label) const;
+  // Cleans each part of a text that holds several values, such as a mount or a shell line. Returns null for a single
+  // value.
   [[nodiscard]] MaybeText in_parts(const std::string& text, const std::string& label) const;
 
   std::vector<WrittenText> written_;

@@ -9,7 +9,7 @@
 namespace tokdyno {
 namespace {
 
-// By content alone, so that a renamed copy is the same build.
+// The files' names are left out of the hash, so that a renamed copy is the same build.
 std::string hash_of_build_files(const Launch& launch) {
   Strings digests;
   for (const auto& [name, digest] : launch.build_files) digests.push_back(digest);
@@ -36,7 +36,8 @@ std::string format_started(Nanos wall) {
 
 Run new_run(std::string_view kind) {
   const Nanos time = wall_now();  // to the millisecond, so that ids sort in the order of the runs
-  return {.id = fmt::format("{}{:03}-{}", format_utc(time, "%Y%m%d-%H%M%S"), time / kMillisecond % 1000, random_hex(6)),
+  const std::int64_t milliseconds = time / kMillisecond % 1000;
+  return {.id = fmt::format("{}{:03}-{}", format_utc(time, "%Y%m%d-%H%M%S"), milliseconds, random_hex(6)),
           .kind = std::string(kind),
           .started = format_started(time),
           .tool_version = std::string(tool_version())};

@@ -73,7 +73,7 @@ BOOST_DESCRIBE_STRUCT(Launch, (),
                        image_digest, scripts_commit, scripts_patch_sha256, load_s, gpu_asked, cpu_only_build,
                        kept_on_cpu, read_back, mismatches, untranslated, start_warnings))
 
-// Over the timed windows, for the GPUs in use.
+// What the sensors of the GPUs in use showed during the timed windows.
 struct Telemetry {
   std::int64_t interval_ms = 0;
   Strings gpus_used;
@@ -137,7 +137,7 @@ const std::vector<Row>& rows_of(const Run& run) {
 }
 
 json::value run_to_json(const Run& run);
-// It leaves the results and the findings as JSON. read_run() in kinds/run_kind.hpp gives them their types.
+// Decodes a run, but leaves its results and findings as JSON. read_run() in kinds/run_kind.hpp gives them their types.
 Run run_from_json(const json::value& source);
 
 // A run of `kind` that starts now.
@@ -151,21 +151,21 @@ std::string family_of(const Run& run);
 std::string_view served_model_hash(const Run& run);
 bool was_warmed_up(const Run& run);
 
-// Null where the run has no such check.
+// Returns the check of this name, or null where the run has none.
 const Check* find_check(const Run& run, std::string_view name);
-// Null where no check failed.
+// Returns the first check that failed, or null where none did.
 const Check* first_failure(const Run& run);
 // "llama.cpp b9222 CUDA #1a2b3c4d": the version, the back end, a hash of Launch::build_files, and any image or scripts.
 MaybeText describe_build(const Run& run);
-// The engine build less that hash, which is all that a run of method 1 knows of its build.
+// Returns the engine build without the hash of its files. That is all that a run of method 1 knows of its build.
 MaybeText build_version(const Run& run);
-// A run without that hash is taken for any build of its version.
+// Whether two runs used one build. A run that has no hash of its build's files matches any build of its version.
 bool same_build(const Run& a, const Run& b);
-// Runs pool only where this is equal. A run against a URL has none.
+// Runs are pooled only where their keys are equal. A run against a URL has no key.
 MaybeText pool_key(const Run& run);
 // The settings, variables and further arguments that the engine was launched with.
 json::object launch_settings_of(const Run& run);
-// The config's name, else the model's.
+// Returns the name of the run's config, or of its model where it has no config.
 std::string title_of(const Run& run);
 
 }  // namespace tokdyno

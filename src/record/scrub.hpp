@@ -8,7 +8,7 @@ namespace tokdyno {
 
 // Removes keys, folders, addresses, UUIDs, and the names of this machine and its user.
 std::string scrub_name(std::string text);
-// For text from another machine, whose names we do not know. A path goes whole.
+// Removes paths, keys and addresses from another machine's text, whose names we do not know. A path goes whole.
 std::string redact_foreign(std::string text);
 // Removes only keys: those that we were given, and any text that has a key's form or place.
 std::string mask_keys(std::string text);

@@ -34,8 +34,11 @@ std::string remember_variable(const std::string& name, const std::string& value)
 
   // The file is edited as text, which keeps the person's comments.
   const std::string line = toml_line(fresh, json::string(value));
-  std::string text = "\n" + (is_file(user_settings_file()) ? read_utf8(user_settings_file(), kMiB) : "") + "\n";
-  if (const auto header = Pattern(R"(\n[ \t]*\[[ \t]*variables[ \t]*\][^\n]*\n)").find(text)) {
+  const std::string old_text = is_file(user_settings_file()) ? read_utf8(user_settings_file(), kMiB) : "";
+  std::string text = "\n" + old_text + "\n";
+  // Matches the whole line that holds "[variables]".
+  const Pattern header_line(R"(\n[ \t]*\[[ \t]*variables[ \t]*\][^\n]*\n)");
+  if (const auto header = header_line.find(text)) {
     text.insert(text.find(header->front()) + header->front().size(), line);
   } else if (variables.empty()) {
     text += "[variables]\n" + line;

@@ -34,8 +34,8 @@ struct Script {
   std::optional<std::string> body;  // in place of a stream
   std::optional<std::string> raw;   // in place of HTTP
 
-  // Each is a part of a script, laid over this one for the requests whose body holds its "if" and whose number, from
-  // 0, is at least its "from".
+  // A rule is a partial script that overrides this one. It applies to a request whose body holds the rule's "if", and
+  // whose number, counted from 0, is at least the rule's "from".
   std::vector<json::object> rules;
 };
 BOOST_DESCRIBE_STRUCT(Script, (),

@@ -8,6 +8,10 @@ namespace tokdyno {
 namespace {
 
 constexpr std::size_t kPromptsRemembered = 4;
+constexpr std::size_t kPromptsRememberedWithoutOpening = 64;
+
+// Makes a word of four hexadecimal digits. The factor is odd, so no word repeats within 65,536 tokens.
+std::string varied_word(std::int64_t token_number) { return fmt::format(" {:04x}", token_number * 40503 % 65536); }
 
 std::string event_of(std::string_view choices, std::string_view more = "") {
   return fmt::format(R"(data: {{"id":"chatcmpl-scripted","object":"chat.completion.chunk","created":1700000000,)"
@@ -20,7 +24,7 @@ std::string delta_of(std::string_view delta, std::string_view finish_reason = "n
   return event_of(fmt::format(R"({{"index":0,"delta":{{{}}},"finish_reason":{}}})", delta, finish_reason));
 }
 
-// One answer. It lives in its own timer.
+// One streamed answer. The timer of its next step owns it, so it is destroyed when no step is scheduled.
 class ScriptedStream : public std::enable_shared_from_this<ScriptedStream> {
  public:
   Loop* loop = nullptr;
@@ -49,22 +53,34 @@ class ScriptedStream : public std::enable_shared_from_this<ScriptedStream> {
 
   void step() {
     if (!reply->open()) return;
-    if (script->fault != ScriptedFault::none && chunks_ >= script->fault_after) return misbehave();
+    if (script->fault != ScriptedFault::none && chunks_ >= script->fault_after) {
+      misbehave();
+      return;
+    }
     const std::int64_t total = script->tokens.value_or(limit);
-    if (sent_ < total)
-      send_tokens(std::min(total - sent_, chunks_ == 0 ? script->first_chunk_tokens.value_or(script->tokens_per_chunk)
-                                                       : script->tokens_per_chunk));
-    if (sent_ < total) return schedule();
-    finish();
+    if (sent_ < total) send_tokens(std::min(total - sent_, tokens_in_next_chunk()));
+    if (sent_ < total) {
+      schedule();
+    } else {
+      finish();
+    }
+  }
+
+  [[nodiscard]] std::int64_t tokens_in_next_chunk() const {
+    if (chunks_ == 0 && script->first_chunk_tokens) return *script->first_chunk_tokens;
+    return script->tokens_per_chunk;
   }
 
   void send_tokens(std::int64_t count) {
     const char* field = sent_ < script->thinking_tokens ? "reasoning_content" : "content";
     std::string text;
-    for (; count > 0; --count)
-      text += script->word.empty() ? fmt::format(" {:04x}", ++sent_ * 40503 % 65536) : (++sent_, script->word);
+    for (std::int64_t i = 0; i < count; ++i) {
+      ++sent_;
+      text += script->word.empty() ? varied_word(sent_) : script->word;
+    }
     const Nanos time = reply->chunk(delta_of(fmt::format(R"("{}":{})", field, dump(json::string(text)))));
-    if (chunks_++ == 0) served.ttft_ns = time - arrived_at;
+    if (chunks_ == 0) served.ttft_ns = time - arrived_at;
+    ++chunks_;
     served.decode_ns = time - arrived_at - *served.ttft_ns;
   }
 
@@ -88,26 +104,33 @@ class ScriptedStream : public std::enable_shared_from_this<ScriptedStream> {
         [[fallthrough]];
       case ScriptedFault::no_finish:
         reply->chunk("data: [DONE]\n\n");
-        return reply->end();
+        reply->end();
+        break;
       case ScriptedFault::stall:
         due_ += 3600 * kSecond;
-        return loop->at(due_, [held = reply] {});
+        loop->at(due_, [held = reply] {});  // The timer keeps the reply, and so the connection, open.
+        break;
       case ScriptedFault::endless:
         send_tokens(1);
-        return schedule();
+        schedule();
+        break;
       case ScriptedFault::pings:
         reply->chunk(": ping\n\n");
-        return schedule();
+        schedule();
+        break;
       case ScriptedFault::flood:
         reply->chunk(replace_all(std::string(8192, '.'), ".", "data: {}\n\n"));
-        return schedule();
+        schedule();
+        break;
       case ScriptedFault::huge_line:
         reply->chunk("data: " + std::string(1 << 20, 'x'));
-        return schedule();
+        schedule();
+        break;
       case ScriptedFault::die:
-        return loop->stop();
+        loop->stop();
+        break;
       default:
-        return;  // dropping the reply cuts the connection
+        break;  // Dropping the reply cuts the connection.
     }
   }
 
@@ -147,14 +170,16 @@ class ScriptedServer {
     } else if (script->body) {
       reply->send(script->status, "application/json", *script->body);
     } else {
-      return stream(request, std::move(served), script, reply);
+      stream(request, std::move(served), script, reply);
+      return;  // The stream logs the request when it ends.
     }
     log_(std::move(served));
   }
 
  private:
   std::shared_ptr<const Script> script_for(const ServerRequest& request) {
-    const std::int64_t number = requests_++;
+    const std::int64_t number = requests_;
+    ++requests_;
     if (script_->rules.empty()) return script_;
     auto script = std::make_shared<Script>(*script_);
     for (const json::value rule : script_->rules) {  // NOLINT(performance-implicit-conversion-in-loop)
@@ -165,26 +190,33 @@ class ScriptedServer {
   }
 
   void answer_other(const std::string& path, Reply& reply) const {
-    if (path == "/health") return reply.send(200, "application/json", "{}");
-    if (!path.ends_with("/v1/models"))
-      return reply.send(404, "application/json", R"({"error":{"message":"not found"}})");
+    if (path == "/health") {
+      reply.send(200, "application/json", "{}");
+      return;
+    }
+    if (!path.ends_with("/v1/models")) {
+      reply.send(404, "application/json", R"({"error":{"message":"not found"}})");
+      return;
+    }
     json::array models;
     for (const std::string& name : script_->models)
       models.push_back({{"id", name}, {"object", "model"}, {"owned_by", "tokdyno"}});
     reply.send(200, "application/json", dump(json::object{{"object", "list"}, {"data", models}}));
   }
 
-  // The words at the prompt's start that a recent prompt began with too.
-  std::int64_t reuse(std::string prompt, const Script& script) {
+  // Adds a prompt to the cache. Returns how many of its first tokens a recent prompt had put there already.
+  std::int64_t cache_prompt(std::string prompt, const Script& script) {
     if (script.cache == ScriptedCache::none) return 0;
     if (script.cache_ignores_opening) prompt.erase(0, prompt.find("\n\n") + 1);
     std::size_t shared = 0;
     for (const std::string& earlier : prompts_) {
-      shared = std::max(shared, static_cast<std::size_t>(std::ranges::mismatch(prompt, earlier).in1 - prompt.begin()));
+      const auto first_difference = std::ranges::mismatch(prompt, earlier).in1;
+      shared = std::max(shared, static_cast<std::size_t>(first_difference - prompt.begin()));
     }
     const auto words = std::ssize(words_of(std::string_view(prompt).substr(0, shared)));
     prompts_.push_back(std::move(prompt));
-    if (prompts_.size() > (script.cache_ignores_opening ? 64 : kPromptsRemembered)) prompts_.pop_front();
+    const std::size_t capacity = script.cache_ignores_opening ? kPromptsRememberedWithoutOpening : kPromptsRemembered;
+    if (prompts_.size() > capacity) prompts_.pop_front();
     return std::max<std::int64_t>(0, words - 1);
   }
 
@@ -201,7 +233,7 @@ class ScriptedServer {
         integer_at(served.body, "max_tokens").value_or(integer_at(served.body, "max_completion_tokens").value_or(128));
     answer->prompt_tokens = std::ssize(words_of(prompt));
     const bool switched_off = flag_at(served.body, "cache_prompt") == false || !at(served.body, "cache_salt").is_null();
-    answer->cached_tokens = switched_off ? 0 : reuse(prompt, *script);
+    if (!switched_off) answer->cached_tokens = cache_prompt(prompt, *script);
     answer->served = std::move(served);
     answer->start();
   }

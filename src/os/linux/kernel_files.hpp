@@ -7,7 +7,8 @@ namespace tokdyno {
 
 // /sys, or the tree that TOKDYNO_SYSFS names.
 Path sysfs();
-// The number after `label` at the start of a line, in a file such as /proc/meminfo. One that has a unit comes in bytes.
+// Returns the number after `label` at the start of a line, in a file such as /proc/meminfo. A number that has a unit is
+// converted to bytes.
 Count labelled_number(std::string_view text, std::string_view label);
 
 }  // namespace tokdyno

@@ -27,7 +27,9 @@ std::string counter_file(const char* name) {
 std::string line_value(const Path& file, std::string_view key, char separator) {
   const std::string text = read_if_present(file).value_or("");
   for (const auto line : split(text, '\n')) {
-    if (line.starts_with(key)) return replace_all(std::string(trim(line.substr(line.find(separator) + 1))), "\"", "");
+    if (!line.starts_with(key)) continue;
+    const std::string_view value = trim(line.substr(line.find(separator) + 1));
+    return replace_all(std::string(value), "\"", "");
   }
   return "";
 }
@@ -112,7 +114,8 @@ MachineCounters read_machine_counters(const std::set<int>& cores) {
 
   MachineCounters counters;
   const std::string stat = counter_file("stat");
-  for (std::string_view rest = stat; rest.starts_with("cpu");) {
+  std::string_view rest = stat;
+  while (rest.starts_with("cpu")) {
     const auto cells = words_of(take_line(rest));
     const Count core = to_integer(cells[0].substr(3));
     if (!core || !cores.contains(static_cast<int>(*core)) || cells.size() <= kStolen) continue;

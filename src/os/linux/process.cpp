@@ -98,10 +98,12 @@ bool group_is_alive(int leader) {
 void signal_and_await(int leader, int signal, Nanos patience) {
   kill(-leader, signal);
   const Deadline deadline(real_clock(), patience);
-  // Most programs end at once, and each look walks all of /proc.
-  for (Nanos pause = 2 * kMillisecond; group_is_alive(leader) && !deadline.has_passed(); pause *= 2) {
-    pause = std::min(pause, 50 * kMillisecond);
+  // The pause starts short because most programs end at once, and grows because each look walks all of /proc.
+  constexpr Nanos kLongestPause = 50 * kMillisecond;
+  Nanos pause = 2 * kMillisecond;
+  while (group_is_alive(leader) && !deadline.has_passed()) {
     sleep_for(pause);
+    pause = std::min(2 * pause, kLongestPause);
   }
 }
 

@@ -87,7 +87,8 @@ std::map<int, ThreadTimes> thread_times(int pid) {
     const std::string text = read_if_present(thread / "schedstat").value_or("");
     const auto cells = words_of(text);
     if (cells.size() < 2) continue;
-    times[as_id(thread.filename().string())] = {to_integer(cells[0]).value_or(0), to_integer(cells[1]).value_or(0)};
+    const int id = as_id(thread.filename().string());
+    times[id] = {.ran = to_integer(cells[0]).value_or(0), .waited = to_integer(cells[1]).value_or(0)};
   }
   return times;
 }

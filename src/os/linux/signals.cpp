@@ -15,7 +15,8 @@ void handle_stop_requests(void (*handler)()) {
   stop_handler = handler;
   std::signal(SIGINT, on_stop_signal);
   std::signal(SIGTERM, on_stop_signal);
-  const bool under_nohup = std::signal(SIGHUP, on_stop_signal) == SIG_IGN;
+  const auto earlier_hangup_handler = std::signal(SIGHUP, on_stop_signal);
+  const bool under_nohup = earlier_hangup_handler == SIG_IGN;
   if (under_nohup) std::signal(SIGHUP, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
