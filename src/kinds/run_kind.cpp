@@ -58,7 +58,7 @@ const RunKind& kind_of(const Run& run) {
 }
 
 Run read_run(json::value source) {
-  // They are taken out first, so that they are not copied as JSON and then decoded as well.
+  // The results and findings are taken out first, so that they are not copied as JSON and then decoded as well.
   const json::value results = take_out<json::array>(source, "results");
   const json::value findings = take_out<json::object>(source, "findings");
   Run run = run_from_json(source);

@@ -13,6 +13,7 @@
 namespace tokdyno {
 namespace {
 
+// An interval is widened by this share on each side, for the error of tokdyno's own timing.
 constexpr double kOwnTimingError = 0.001;
 
 // The timed requests of A and of B, for the prompts that all four turns answered at length.
@@ -39,9 +40,10 @@ std::vector<Block> blocks_of(const Raw& raw) {
 Figure figure_of(const Requests& requests, std::string_view metric) {
   if (metric == "ttft_ms") return mean_of(values_of(requests, ttft_ms));
   if (metric == "decode_tok_s") return divide(1000, mean_of(values_of(requests, tpot_ms)));
-  // By our clock on both sides, since engines time a prompt in different ways.
-  return divide(mean_of(values_of(requests, [](const Request& request) { return request.server.prompt_tokens; })),
-                divide(figure_of(requests, "ttft_ms"), 1000));
+  // The prompt speed is taken by tokdyno's clock on both sides, since engines time a prompt in different ways.
+  const Values tokens = values_of(requests, [](const Request& request) { return request.server.prompt_tokens; });
+  const Figure wait_s = divide(figure_of(requests, "ttft_ms"), 1000);
+  return divide(mean_of(tokens), wait_s);
 }
 
 struct Paired {
@@ -79,9 +81,9 @@ void check_side(Run& run, const Raw& raw, const AbSettings& settings, std::size_
   const std::string& order = settings.order;
   Raw own;
   for (const Request& request : raw.requests) {
-    if (std::cmp_less(request.round, order.size()) && request.round >= 0 &&
-        order[static_cast<std::size_t>(request.round)] == kAbSides[index][0])
-      own.requests.push_back(request);
+    if (request.round < 0 || std::cmp_greater_equal(request.round, order.size())) continue;
+    const char side_of_turn = order[static_cast<std::size_t>(request.round)];
+    if (side_of_turn == kAbSides[index].front()) own.requests.push_back(request);
   }
   const Requests timed = timed_requests(own);
   side.method = run.method;
@@ -104,7 +106,7 @@ void check_side(Run& run, const Raw& raw, const AbSettings& settings, std::size_
   }
   for (Check& check : side.checks)
     run.checks.push_back({fmt::format("{}_{}", kAbSides[index], check.name), check.result,
-                          fmt::format("{}: {}", "AB"[index], check.detail)});
+                          fmt::format("{}: {}", upper(kAbSides[index]), check.detail)});
   run.throttled = std::max(run.throttled, side.throttled);
 }
 
@@ -125,11 +127,11 @@ Check check_precision(const std::optional<AbRatio>& ratio, double wanted, std::s
 std::optional<Interval> anytime_interval(std::span<const double> values) {
   constexpr double kRisk = 0.05;
   constexpr double kPrior = 0.25;  // the weight of the mixture, in values; it makes the interval tight after some tens
-  const auto n = static_cast<double>(values.size());
-  const double level = std::pow(kRisk * kRisk * kPrior / (n + kPrior), 1 / n);
-  const double room = level * (n + kPrior) - kPrior;
+  const auto count = static_cast<double>(values.size());
+  const double level = std::pow(kRisk * kRisk * kPrior / (count + kPrior), 1 / count);
+  const double room = level * (count + kPrior) - kPrior;
   if (values.size() < 4 || room <= 0) return std::nullopt;
-  const double margin = *sd_of(values) * std::sqrt((n - 1) / n * (n + kPrior) * (1 - level) / room);
+  const double margin = *sd_of(values) * std::sqrt((count - 1) / count * (count + kPrior) * (1 - level) / room);
   return Interval{*mean_of(values) - margin, *mean_of(values) + margin};
 }
 
@@ -142,15 +144,13 @@ std::optional<AbRatio> ratio_of_blocks(const Values& log_ratios) {
   if (log_ratios.empty()) return std::nullopt;
   const auto interval = anytime_interval(log_ratios);
   const double estimate = std::exp(*mean_of(log_ratios));
-  return interval
-             ? AbRatio{estimate, std::exp(interval->low - kOwnTimingError), std::exp(interval->high + kOwnTimingError)}
-             : AbRatio{estimate};
+  if (!interval) return AbRatio{estimate};
+  return AbRatio{estimate, std::exp(interval->low - kOwnTimingError), std::exp(interval->high + kOwnTimingError)};
 }
 
 std::optional<AbRatio> ab_ratio_so_far(const Raw& raw, std::string_view metric) {
-  return ratio_of_blocks(pair_up(blocks_of(raw), [&](const Requests& requests, std::size_t /*side*/) {
-                           return figure_of(requests, metric);
-                         }).log_ratios);
+  const auto measure = [&](const Requests& requests, std::size_t /*side*/) { return figure_of(requests, metric); };
+  return ratio_of_blocks(pair_up(blocks_of(raw), measure).log_ratios);
 }
 
 const AbRow* find_metric(const Run& run, std::string_view metric) {

@@ -10,7 +10,7 @@ struct AbOptions {
   std::string stop_by = "decode_tok_s";
   Count prompt_tokens;  // roughly; the chat prompts by default
   std::string model_b;  // where B's is not --model
-  Figure least_ratio;   // of a gate: the run goes on while the interval holds it
+  Figure least_ratio;   // from --fail-if-slower. The run goes on while this lies inside the interval
 };
 
 // Takes turns until the ratio is known to the precision, or the time is up. A config is launched anew for each turn, so

@@ -57,7 +57,7 @@ const AbRow* find_metric(const Run& run, std::string_view metric);
 std::optional<Interval> anytime_interval(std::span<const double> values);
 // `log_ratios` has the logarithm of B ÷ A in each block.
 std::optional<AbRatio> ratio_of_blocks(const Values& log_ratios);
-// For the stopping rule. The metric cannot be energy, whose samples come only at the end.
+// The ratio that decides whether a run may stop. The metric cannot be energy, whose samples come only at the end.
 std::optional<AbRatio> ab_ratio_so_far(const Raw& raw, std::string_view metric);
 
 }  // namespace tokdyno

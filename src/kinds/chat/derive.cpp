@@ -49,8 +49,8 @@ void derive_chat(Run& run, const Raw& raw) {
                 check_answer_length(timed), check_streamed(timed),
                 check_client_lag(timed),    check_thinking_off(timed, run),
                 check_text(timed)};
-  if (const Requests failed = only(requests_of(raw, kWarmUp), std::not_fn(&Request::ok));
-      !failed.empty() && !only(timed, &Request::ok).empty()) {
+  const Requests failed = only(requests_of(raw, kWarmUp), std::not_fn(&Request::ok));
+  if (!failed.empty() && std::ranges::any_of(timed, &Request::ok)) {
     run.checks.push_back({"warm_up", Verdict::warn, "A warm-up request failed: " + explain_failure(*failed.front())});
   }
   derive_conditions(run, raw, traces, windows, energy_by_row(rows));

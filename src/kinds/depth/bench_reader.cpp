@@ -9,7 +9,7 @@
 namespace tokdyno {
 namespace {
 
-// Filling a deep context on a CPU prints nothing for a long time.
+// llama-bench may be silent for this many timeouts, since it prints nothing while it fills a deep context on a CPU.
 constexpr std::int64_t kBenchPatience = 12;
 
 void note_build(Run& run, const json::value& row) {
@@ -17,7 +17,7 @@ void note_build(Run& run, const json::value& row) {
   Launch& launch = *run.launch;
   server.version = fmt::format("b{}-{}", plain_text(at(row, "build_number")), text_at(row, "build_commit"));
   server.model_bytes = integer_at(row, "model_size");
-  // It repeats n_gpu_layers as asked, even where there is no GPU to put them on.
+  // llama-bench repeats n_gpu_layers as asked, even where there is no GPU to put them on.
   if (at(row, "gpu_info") == "") launch.cpu_only_build = true;
   for (const auto& [key, field] : {std::pair{"threads", "n_threads"},
                                    {"batch", "n_batch"},
@@ -29,9 +29,9 @@ void note_build(Run& run, const json::value& row) {
     const auto as_text = [](const json::value& value) {
       return value.is_bool() ? std::to_string(int{value.get_bool()}) : plain_text(value);
     };
-    if (at(row, field).is_null() || !launch.settings.contains(key) ||
-        (std::string_view(key) == "cpu_moe_layers" && at(row, field) == 999))
-      continue;
+    if (at(row, field).is_null() || !launch.settings.contains(key)) continue;
+    constexpr int kAllLayers = 999;
+    if (std::string_view(key) == "cpu_moe_layers" && at(row, field) == kAllLayers) continue;
     if (as_text(at(row, field)) == as_text(launch.settings.at(key))) {
       launch.read_back.emplace_back(key);
     } else {
@@ -59,7 +59,7 @@ class BenchReader {
  public:
   explicit BenchReader(Recording& recording) : recording_(recording) {}
 
-  // Adds its tests to the raw data, also where it ends early.
+  // Runs llama-bench, and adds its tests to the raw data, also where it ends early.
   void run(Command command, std::size_t tests) {
     command.title = "llama-bench";
     command.output_file = results_;
@@ -68,15 +68,15 @@ class BenchReader {
       status = run_lines(command, kBenchPatience * recording_.options().timeout,
                          [this](std::string_view line, Nanos arrived) { take_line(line, arrived); });
     } catch (const Interrupted&) {
-      file_tests();
+      store_tests();
       throw;
     } catch (const Failure& silence) {
-      file_tests();
+      store_tests();
       throw Abandoned(silence.what());
     }
-    const std::size_t filed = file_tests();
-    if (status != 0 || filed != tests) {
-      throw Abandoned(fmt::format("After {}, {}", counted(static_cast<std::int64_t>(filed), "test"),
+    const std::size_t stored = store_tests();
+    if (status != 0 || stored != tests) {
+      throw Abandoned(fmt::format("After {}, {}", counted(static_cast<std::int64_t>(stored), "test"),
                                   fault_of_exit("llama-bench", status, recent_).whole_text()));
     }
   }
@@ -92,9 +92,15 @@ class BenchReader {
     }
     end_repetition();
     show_progress(std::string(line.substr(start)));
-    if (!contains(line, ": prompt run ") && !contains(line, ": generation run ")) return recording_.note_build_files();
-    // Its own test_time is stamped too early to be of use, so a repetition starts when its progress line arrives.
-    running_ = &watched_[to_integer(split(line.substr(start + kProgress.size()), '/').front()).value_or(0)];
+    if (!contains(line, ": prompt run ") && !contains(line, ": generation run ")) {
+      recording_.note_build_files();
+      return;
+    }
+    // The line goes on with the test's number, as in "2/6: prompt run 1/5".
+    const std::string_view progress = line.substr(start + kProgress.size());
+    const std::int64_t test_number = to_integer(split(progress, '/').front()).value_or(0);
+    running_ = &watched_[test_number];
+    // llama-bench stamps its own test_time too early to be of use, so a repetition starts when this line arrives.
     running_->starts_ns.push_back(arrived - recording_.origin());
     recording_.end_warm_up();
     recording_.witness()->expect_threads_to_end();
@@ -106,20 +112,22 @@ class BenchReader {
     running_ = nullptr;
   }
 
-  std::size_t file_tests() {
+  // Adds the tests of llama-bench's result file to the raw data, and returns how many there were.
+  std::size_t store_tests() {
     end_repetition();
-    std::size_t filed = 0;
+    std::size_t stored = 0;
     for (const json::value& row : find_json_objects(read_if_present(results_).value_or(""), 8, 10'000).objects) {
       if (!at(row, "samples_ns").is_array()) continue;
       if (recording_.raw.tests.empty()) note_build(recording_.run, row);
-      BenchTest test = watched_[static_cast<std::int64_t>(++filed)];
+      ++stored;
+      BenchTest test = watched_[static_cast<std::int64_t>(stored)];
       test.prompt_tokens = integer_at(row, "n_prompt").value_or(0);
       test.generated_tokens = integer_at(row, "n_gen").value_or(0);
       test.depth = integer_at(row, "n_depth").value_or(0);
       test.samples_ns = decode<std::vector<Nanos>>(at(row, "samples_ns"));
       recording_.raw.tests.push_back(std::move(test));
     }
-    return filed;
+    return stored;
   }
 
   Recording& recording_;
@@ -127,7 +135,7 @@ class BenchReader {
                                                     ? "llama-bench.json"
                                                     : fmt::format("llama-bench-{}.json", recording_.raw.tests.size()));
   std::ofstream log_{recording_.private_file("llama-bench.log"), std::ios::app};
-  std::string recent_;                         // its last lines, in case it fails
+  std::string recent_;                         // llama-bench's last lines, in case it fails
   std::map<std::int64_t, BenchTest> watched_;  // by llama-bench's number for the test
   BenchTest* running_ = nullptr;
 };

@@ -35,11 +35,12 @@ class PromptTest {
       rate = per_second(read, prompt_time(test));
     } else {
       method = "the extra tokens over the extra time, against the same prompt without them";
-      const auto base = std::ranges::find(generation_tests, test.round, &Request::round);
-      if (base == generation_tests.end() || truncated(**base) || !prompt_time(**base) || !(*base)->server.prompt_tokens)
-        return;
-      extra_tokens = *test.server.prompt_tokens - *(*base)->server.prompt_tokens;
-      extra_seconds = to_seconds(*prompt_time(test) - *prompt_time(**base));
+      const auto found = std::ranges::find(generation_tests, test.round, &Request::round);
+      if (found == generation_tests.end()) return;
+      const Request& base = **found;
+      if (truncated(base) || !prompt_time(base) || !base.server.prompt_tokens) return;
+      extra_tokens = *test.server.prompt_tokens - *base.server.prompt_tokens;
+      extra_seconds = to_seconds(*prompt_time(test) - *prompt_time(base));
       cut = extra_tokens < planned * 2 / 3;
       if (!cut) rate = divide(extra_tokens, extra_seconds);
     }
@@ -50,8 +51,8 @@ class PromptTest {
   Count tokens;  // null unless the request's whole time went on them
   Count extra_tokens;
   Figure extra_seconds;
-  bool cached = false;
-  bool cut = false;  // the new text added too few tokens
+  bool cached = false;  // the server read far less than the new text
+  bool cut = false;     // the new text added too few tokens
 };
 
 class ServedLadder {
@@ -94,8 +95,8 @@ class ServedLadder {
     std::string method;
     for (const Request* request : requests) {
       const PromptTest& test = tests.emplace_back(*request, generation, depth, settings_.prompt_tokens);
-      cut_tests_ += test.cut ? 1 : 0;
-      cached_tests_ += test.cached ? 1 : 0;
+      if (test.cut) ++cut_tests_;
+      if (test.cached) ++cached_tests_;
       tokens = tokens && test.tokens ? Count(*tokens + *test.tokens) : std::nullopt;
       if (!test.method.empty()) method = test.method;
     }
@@ -107,9 +108,9 @@ class ServedLadder {
       rates.clear();
       run_.unknown[name] = "the server does not show what it reused, and the new text's time was lost in the noise";
     }
-    by_difference_ |= !extra.empty();
-    return {speed_figures(name, std::move(rates)), traces.efficiency(tokens ? windows_of(requests) : Windows(), tokens),
-            depth, method};
+    if (!extra.empty()) by_difference_ = true;
+    const Windows reading = tokens ? windows_of(requests) : Windows();
+    return {speed_figures(name, std::move(rates)), traces.efficiency(reading, tokens), depth, method};
   }
 
   static DepthRow generation_row(const Requests& requests, std::int64_t depth, const Traces& traces) {
@@ -122,12 +123,13 @@ class ServedLadder {
       decoding.push_back({request->sent_ns + request->chunk_ns.front(), request->sent_ns + request->chunk_ns.back()});
       tokens += *streamed_tokens(*request) - first_chunk(*request).tokens;
     }
-    return {speed_figures(requests.front()->row,
-                          values_of(good, [](const Request& request) { return divide(1000, tpot_ms(request)); })),
+    Values rates = values_of(good, [](const Request& request) { return divide(1000, tpot_ms(request)); });
+    const Values context_tokens = values_of(good, [](const Request& request) { return request.server.prompt_tokens; });
+    return {speed_figures(requests.front()->row, std::move(rates)),
             traces.efficiency(decoding, tokens),
             depth,
             "the stream's time per token",
-            mean_of(values_of(good, [](const Request& request) { return request.server.prompt_tokens; })),
+            mean_of(context_tokens),
             accepted_per_step(good)};
   }
 
@@ -166,10 +168,9 @@ SpeedFigures speed_figures(std::string name, Values rates) {
 }
 
 SpeedFigures speed_figures(const BenchTest& test) {
-  return speed_figures(test_name(test.prompt_tokens, test.generated_tokens, test.depth),
-                       collect(test.samples_ns, [&](Nanos time) {
-                         return per_second(test.prompt_tokens + test.generated_tokens, time);
-                       }));
+  const std::int64_t tokens = test.prompt_tokens + test.generated_tokens;
+  Values rates = collect(test.samples_ns, [&](Nanos time) { return per_second(tokens, time); });
+  return speed_figures(test_name(test.prompt_tokens, test.generated_tokens, test.depth), std::move(rates));
 }
 
 Windows derive_bench_tests(Run& run, const Raw& raw) {

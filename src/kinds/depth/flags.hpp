@@ -4,7 +4,7 @@
 
 namespace tokdyno {
 
-// Of the commands that climb a ladder.
+// The flags of the commands that run depth tests.
 struct DepthFlags {
   DepthOptions depth;
 

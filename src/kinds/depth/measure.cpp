@@ -14,27 +14,33 @@ std::int64_t headroom(const Options& options) {
   return std::max<std::int64_t>(512, options.max_tokens.value_or(0)) + 128;
 }
 
+// Reads one item of --depths: a number, a number of 1024s such as "4k", or "max".
+std::int64_t parse_one_depth(std::string_view item) {
+  if (item == "max") return kDeepest;
+  const bool has_suffix = item.ends_with('k');
+  const std::int64_t unit = has_suffix ? 1024 : 1;
+  const Count number = to_integer(has_suffix ? item.substr(0, item.size() - 1) : item);
+  const bool has_leading_zero = item.size() > 1 && item.starts_with('0');
+  if (!number || *number < 0 || *number > kLargestDepth / unit || has_leading_zero)
+    refuse("--depths takes a list such as 0,4k,16384, or max; '{}' is not a depth", excerpt(item));
+  return *number * unit;
+}
+
 }  // namespace
 
 void parse_depths(const std::string& list, DepthOptions& depth) {
   depth.to_the_limit = lower(trim(list)) == "max";
   depth.depths.clear();
   const std::string spaced = lower(replace_all(list, ",", " "));
-  for (const auto item : words_of(spaced)) {
-    const bool thousands = item.ends_with('k');
-    const Count number = item == "max" ? 0 : to_integer(item.substr(0, item.size() - (thousands ? 1 : 0)));
-    if (number < 0 || *number > kLargestDepth / (thousands ? 1024 : 1) || (item.size() > 1 && item.starts_with('0'))) {
-      refuse("--depths takes a list such as 0,4k,16384, or max; '{}' is not a depth", excerpt(item));
-    }
-    depth.depths.push_back(item == "max" ? kDeepest : *number * (thousands ? 1024 : 1));
-  }
+  for (const auto item : words_of(spaced)) depth.depths.push_back(parse_one_depth(item));
   if (depth.depths.empty()) refuse("--depths takes a list such as 0,4k,16384, or max");
 }
 
 Room room_for_depth(const Options& options, const DepthOptions& depth) {
   if (std::ranges::count(depth.depths, kDeepest) > 0) return {.context = kLargestDepth};
-  return {.context =
-              std::max<std::int64_t>(4096, (std::ranges::max(depth.depths) + headroom(options) + 1023) / 1024 * 1024)};
+  const std::int64_t needed = std::ranges::max(depth.depths) + headroom(options);
+  const std::int64_t rounded_up = (needed + 1023) / 1024 * 1024;
+  return {.context = std::max<std::int64_t>(4096, rounded_up)};
 }
 
 bool has_llama_bench(const Target& target) { return target.config && runs_llama_cpp_tools(*target.config); }
@@ -48,13 +54,19 @@ DepthSettings plan_ladder(Run& run, const Options& options, const DepthOptions& 
     if (!context) refuse("this server does not say how long its context is, so give --depths as numbers");
     const std::int64_t deepest = std::max<std::int64_t>(0, (*context - headroom(options)) / 256 * 256);
     std::ranges::replace(wanted, kDeepest, deepest);
-    if (depth.to_the_limit) wanted.push_back(0);
-    for (std::int64_t step = 4096; depth.to_the_limit && step < deepest; step *= 4) wanted.push_back(step);
+    if (depth.to_the_limit) {
+      wanted.push_back(0);
+      for (std::int64_t step = 4096; step < deepest; step *= 4) wanted.push_back(step);
+    }
   }
   std::ranges::sort(wanted);
   wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
   for (const std::int64_t step : wanted) {
-    (context && step + headroom(options) > *context ? settings.skipped_depths : settings.depths).push_back(step);
+    if (context && step + headroom(options) > *context) {
+      settings.skipped_depths.push_back(step);
+    } else {
+      settings.depths.push_back(step);
+    }
   }
   if (settings.depths.empty()) {
     refuse(

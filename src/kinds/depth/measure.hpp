@@ -13,10 +13,10 @@ struct DepthOptions {
   bool to_the_limit = false;  // steps of four times, then the deepest that fits
   int repeat = 5;
   double pause_s = 3;
-  MaybeText text;  // in place of ours
+  MaybeText text;  // fills the context, in place of the built-in text
 };
 
-// "0,4k,16384", or "max".
+// Reads the value of --depths, such as "0,4k,16384" or "max", into `depth`.
 void parse_depths(const std::string& list, DepthOptions& depth);
 Room room_for_depth(const Options& options, const DepthOptions& depth);
 bool has_llama_bench(const Target& target);
@@ -24,7 +24,7 @@ bool has_llama_bench(const Target& target);
 Outcome measure_bench_ladder(Guard& guard, const Target& target, const DepthOptions& depth);
 Outcome measure_served_ladder(Guard& guard, const Target& target, const DepthOptions& depth);
 
-// For both ladders: which depths fit the context, with the protocol and its departures noted in the run.
+// Works out which depths fit the context, and notes the protocol and its departures in the run. Both ladders use it.
 DepthSettings plan_ladder(Run& run, const Options& options, const DepthOptions& depth, const std::string& via,
                           const Count& context);
 

@@ -6,11 +6,14 @@
 namespace tokdyno {
 namespace {
 
-// It asks for new writing, so that a draft gains no more from the context than it would in a real conversation.
+// The question asks for new writing, so that a draft model gains no more from the context than it would in a real
+// conversation.
 constexpr std::string_view kLadderQuestion = "\n\nNow write a long story of your own about a journey by sea.";
 
 // Tokens of the question and the template after the new text, which are read with it.
 constexpr std::int64_t kUsualTail = 40;
+// The length of the answer to a request that is only sent to have its prompt read.
+constexpr std::int64_t kShortAnswerTokens = 4;
 
 // A prompt is the depth, which the server keeps in its cache, then text that it has not seen, then the question.
 class ServedLadderRunner {
@@ -20,18 +23,21 @@ class ServedLadderRunner {
 
   void run() {
     Sizer sizer(talk_, builder());
-    fresh_sizer_.emplace(talk_, [this](std::size_t bytes) { return ask(0, prose(bytes, ++seed_), 4); });
+    fresh_sizer_.emplace(talk_, [this](std::size_t bytes) { return ask_with_new_text(0, bytes); });
     const auto tests = 2 * std::ssize(settings_.depths);
     talk_.pace.plan(tests * settings_.repeat, settings_.generated_tokens / 2,
                     settings_.depths.back() + tests / 2 * settings_.repeat * settings_.prompt_tokens,
                     tests * from_seconds(settings_.pause_s));
     for (std::int64_t round = 0; round < recording_.options().warmup.value_or(1); ++round) {
-      talk_.send(ask(0, prose(fresh_sizer_->bytes_for(settings_.prompt_tokens - kUsualTail), ++seed_), 4),
-                 {.row = std::string(kWarmUp)});
+      const std::size_t bytes = fresh_sizer_->bytes_for(settings_.prompt_tokens - kUsualTail);
+      talk_.send(ask_with_new_text(0, bytes), {.row = std::string(kWarmUp)});
     }
     talk_.pace.announce();
     for (const std::int64_t depth : settings_.depths) {
-      if (!test_depth(depth, sizer)) return skip_from(depth);
+      if (!test_depth(depth, sizer)) {
+        skip_from(depth);
+        return;
+      }
     }
   }
 
@@ -49,54 +55,67 @@ class ServedLadderRunner {
             .fixed_length = true};
   }
 
-  [[nodiscard]] Sizer::Builder builder() const {
-    return [this](std::size_t bytes) { return ask(bytes, "", 4); };
+  Ask ask_with_new_text(std::size_t depth_bytes, std::size_t new_bytes) {
+    ++seed_;
+    return ask(depth_bytes, prose(new_bytes, seed_), kShortAnswerTokens);
   }
 
-  // As near to the test's tokens as can be without passing them, which would cost the engine a second batch.
+  [[nodiscard]] Sizer::Builder builder() const {
+    return [this](std::size_t bytes) { return ask(bytes, "", kShortAnswerTokens); };
+  }
+
+  // Makes a prompt whose new text comes as near to the test's tokens as it can without passing them, which would cost
+  // the engine a second batch. `reusable` is how many of the prompt's tokens the server has cached, or 0 if unknown.
   Ask prompt_test(std::size_t depth_bytes, std::int64_t reusable) {
+    constexpr int kMostAdjustments = 6;
+    constexpr std::int64_t kMostSpareTokens = 12;
+    constexpr std::int64_t kWantedSpareTokens = kMostSpareTokens / 2;
     const Sizer& sizer = *fresh_sizer_;
     std::size_t bytes = sizer.bytes_for(settings_.prompt_tokens - kUsualTail);
-    ++seed_;
-    Ask test = ask(depth_bytes, prose(bytes, seed_), 4);
-    for (int attempt = 0; attempt < 6 && reusable > 0; ++attempt) {
+    Ask test = ask_with_new_text(depth_bytes, bytes);
+    if (reusable <= 0) return test;
+    for (int adjustment = 0; adjustment < kMostAdjustments; ++adjustment) {
       const Count tokens = talk_.count_prompt(test);
-      const std::int64_t spare = tokens ? settings_.prompt_tokens - (*tokens - reusable) : 0;
-      if (spare >= 0 && spare <= 12) break;
-      bytes = spare > 0 ? bytes + sizer.bytes_for(spare - 6) : bytes - std::min(bytes, sizer.bytes_for(6 - spare));
-      test = ask(depth_bytes, prose(bytes, seed_), 4);
+      if (!tokens) break;
+      const std::int64_t spare = settings_.prompt_tokens - (*tokens - reusable);
+      if (spare >= 0 && spare <= kMostSpareTokens) break;
+      if (spare > 0) {
+        bytes += sizer.bytes_for(spare - kWantedSpareTokens);
+      } else {
+        bytes -= std::min(bytes, sizer.bytes_for(kWantedSpareTokens - spare));
+      }
+      test = ask(depth_bytes, prose(bytes, seed_), kShortAnswerTokens);
     }
     return test;
   }
 
+  const Request& fill_context(std::size_t depth_bytes) {
+    return talk_.send(ask(depth_bytes, "", kShortAnswerTokens), {.row = std::string(kWarmUp), .label = "fill"});
+  }
+
+  // Runs the prompt test and the generation test of one depth. Returns false if the server refuses that depth.
   bool test_depth(std::int64_t depth, Sizer& sizer) {
     talk_.pace.begin_phase(fmt::format("Filling the context to {}", counted(depth, "token")), 0);
     const auto bytes = sizer.fit(builder(), depth);
     if (!bytes) return false;
-    if (talk_.send(ask(*bytes, "", 4), {.row = std::string(kWarmUp), .label = "fill"}).http_status / 100 == 4 &&
-        depth > 0)
-      return false;
-    // A second shows how much of the prompt the server will reuse.
-    const std::int64_t reusable =
-        talk_.send(ask(*bytes, "", 4), {.row = std::string(kWarmUp), .label = "fill"}).server.cached_tokens.value_or(0);
-
-    for (const bool generation : {false, true}) {
-      const std::string row =
-          generation ? test_name(0, settings_.generated_tokens, depth) : test_name(settings_.prompt_tokens, 0, depth);
-      talk_.pace.begin_phase(row, settings_.repeat);
-      recording_.clock().wait(from_seconds(settings_.pause_s));
-      const auto make_test = [&] {
-        return generation ? ask(*bytes, "", settings_.generated_tokens)
-                          : prompt_test(*bytes, reusable >= depth / 2 ? reusable : 0);
-      };
-      for (int round = 0; round < settings_.repeat; ++round) {
-        talk_.measure(make_test,
-                      {.row = row,
-                       .round = round,
-                       .least_prompt_tokens = (depth + (generation ? 0 : settings_.prompt_tokens / 2)) * 19 / 20});
-      }
-    }
+    const bool refused = fill_context(*bytes).http_status / 100 == 4;
+    if (refused && depth > 0) return false;
+    // A second request shows how much of the prompt the server will reuse.
+    const std::int64_t cached = fill_context(*bytes).server.cached_tokens.value_or(0);
+    const std::int64_t reusable = cached >= depth / 2 ? cached : 0;
+    repeat_test(test_name(settings_.prompt_tokens, 0, depth), depth + settings_.prompt_tokens / 2,
+                [&] { return prompt_test(*bytes, reusable); });
+    repeat_test(test_name(0, settings_.generated_tokens, depth), depth,
+                [&] { return ask(*bytes, "", settings_.generated_tokens); });
     return true;
+  }
+
+  // A prompt counts as truncated if the server finds less than 95% of `expected_tokens` in it.
+  void repeat_test(const std::string& row, std::int64_t expected_tokens, const std::function<Ask()>& make_test) {
+    talk_.pace.begin_phase(row, settings_.repeat);
+    recording_.clock().wait(from_seconds(settings_.pause_s));
+    for (int round = 0; round < settings_.repeat; ++round)
+      talk_.measure(make_test, {.row = row, .round = round, .least_prompt_tokens = expected_tokens * 19 / 20});
   }
 
   // The server did not say how long its context is, and has now refused a prompt.
@@ -130,9 +149,8 @@ Outcome measure_served_ladder(Guard& guard, const Target& target, const DepthOpt
   recording.run.settings["via"] = "server";
   return recording.finish([&] {
     talk.wake({});
-    ServedLadderRunner(recording, talk, depth,
-                       plan_ladder(recording.run, guard.options, depth, "server", engine.info.context))
-        .run();
+    DepthSettings settings = plan_ladder(recording.run, guard.options, depth, "server", engine.info.context);
+    ServedLadderRunner(recording, talk, depth, std::move(settings)).run();
   });
 }
 

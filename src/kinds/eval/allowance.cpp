@@ -20,7 +20,9 @@ Figure chat_prompt_speed(const ChatRow& pass) {
 // Noise can make a deeper step of the ladder the faster one.
 double fastest_from(const SpeedCurve& curve, std::int64_t depth) {
   double fastest = speed_at(curve, depth);
-  for (const SpeedPoint& point : curve) fastest = point.depth > depth ? std::max(fastest, point.tok_s) : fastest;
+  for (const SpeedPoint& point : curve) {
+    if (point.depth > depth) fastest = std::max(fastest, point.tok_s);
+  }
   return fastest;
 }
 
@@ -39,7 +41,9 @@ std::optional<Speeds> speeds_of(const Run& run) {
   if (is_of_kind(run, kDepth)) {
     for (const DepthRow& test : rows_of<DepthRow>(run))
       add_point(test.reads_a_prompt() ? speeds.prompt : speeds.generation, test.depth, test.tok_s);
-  } else if (const ChatRow* pass = is_of_kind(run, kChat) ? find_pass(run, kDefaultPass) : nullptr) {
+  } else if (is_of_kind(run, kChat)) {
+    const ChatRow* pass = find_pass(run, kDefaultPass);
+    if (pass == nullptr) return std::nullopt;
     add_point(speeds.prompt, 0, chat_prompt_speed(*pass));
     add_point(speeds.generation, 0, pass->decode_tok_s);
   }
@@ -48,32 +52,33 @@ std::optional<Speeds> speeds_of(const Run& run) {
   return speeds;
 }
 
-double Ledger::reading(std::int64_t prompt, std::int64_t cached) const {
-  return static_cast<double>(prompt - (first_ ? 0 : std::min(cached, prompt))) / speed_at(speeds_.prompt, prompt);
+double Ledger::seconds_to_read(std::int64_t prompt, std::int64_t cached) const {
+  const std::int64_t free_tokens = is_first_request_ ? 0 : std::min(cached, prompt);
+  return static_cast<double>(prompt - free_tokens) / speed_at(speeds_.prompt, prompt);
 }
 
-std::int64_t Ledger::buy(std::int64_t prompt, double seconds, double tok_s) const {
+std::int64_t Ledger::tokens_in(std::int64_t prompt, double seconds, double tok_s) const {
   const auto tokens = static_cast<std::int64_t>(std::clamp(std::floor(seconds * tok_s), 0.0, 2e9));
   return context_ ? std::min(tokens, std::max<std::int64_t>(0, *context_ - prompt)) : tokens;
 }
 
 std::int64_t Ledger::allowance(std::int64_t prompt, std::int64_t cached) const {
-  return buy(prompt, left_ - reading(prompt, cached), speed_at(speeds_.generation, prompt));
+  return tokens_in(prompt, seconds_left_ - seconds_to_read(prompt, cached), speed_at(speeds_.generation, prompt));
 }
 
 std::int64_t Ledger::most(std::int64_t least_prompt) const {
   const double least_reading =
-      first_ ? static_cast<double>(least_prompt) / fastest_from(speeds_.prompt, least_prompt) : 0;
-  return buy(least_prompt, left_ - least_reading, fastest_from(speeds_.generation, least_prompt));
+      is_first_request_ ? static_cast<double>(least_prompt) / fastest_from(speeds_.prompt, least_prompt) : 0;
+  return tokens_in(least_prompt, seconds_left_ - least_reading, fastest_from(speeds_.generation, least_prompt));
 }
 
 void Ledger::charge(const MeteredStep& step) {
   const std::int64_t cached = step.cached_tokens.value_or(0);
   const std::int64_t allowed = allowance(step.prompt_tokens, cached);
-  spent_ |= !step.finished || allowed == 0 || step.output_tokens > allowed;
+  if (!step.finished || allowed == 0 || step.output_tokens > allowed) spent_ = true;
   const double writing = static_cast<double>(step.output_tokens) / speed_at(speeds_.generation, step.prompt_tokens);
-  left_ = spent_ ? 0 : left_ - reading(step.prompt_tokens, cached) - writing;
-  first_ = false;
+  seconds_left_ = spent_ ? 0 : seconds_left_ - seconds_to_read(step.prompt_tokens, cached) - writing;
+  is_first_request_ = false;
 }
 
 }  // namespace tokdyno

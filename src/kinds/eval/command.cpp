@@ -48,9 +48,12 @@ int grade_again(EvalFlags& flags) {
 }
 
 int evaluate(EvalFlags& flags) {
-  Strings wanted = flags.tier.empty() && !flags.eval.benchmarks.empty()
-                       ? Strings()
-                       : benchmarks_of(flags.tier.empty() ? "quick" : flags.tier);
+  Strings wanted;
+  if (!flags.tier.empty()) {
+    wanted = benchmarks_of(flags.tier);
+  } else if (flags.eval.benchmarks.empty()) {
+    wanted = benchmarks_of("quick");
+  }
   append(wanted, flags.eval.benchmarks);
   Guard guard(flags.settle());
   flags.settle_data(guard.user, wanted);
@@ -63,7 +66,7 @@ int evaluate(EvalFlags& flags) {
   });
 
   const Target target = guard.resolve(flags.target, room_for_eval(flags.metering));
-  // All are set up, and all that is missing is said, before the model is started.
+  // Every benchmark is set up, and all that is missing is reported, before the model is started.
   Strings missing;
   const Benchmarks benchmarks = prepare_benchmarks(wanted, flags.eval, missing);
   if (!missing.empty()) refuse("{}", join(missing, "\n\n"));

@@ -11,7 +11,7 @@ namespace {
 using TaskRecords = std::vector<const TaskRecord*>;
 
 constexpr std::int64_t kLargestSubset = 1'000'000;
-// Of the time limit: for five minutes, from 5 s up.
+// The shares of a task's time limit at which the score is worked out again. For five minutes, the least is 5 s.
 constexpr std::array kTimeShares{1.0 / 60, 1.0 / 30, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0};
 
 bool is_scored(TaskOutcome outcome) { return outcome <= TaskOutcome::out_of_budget; }
@@ -28,7 +28,8 @@ class RowMaker {
     std::set<std::pair<std::int64_t, int>> seen;
     for (const TaskRecord& task : raw.tasks) {
       if (task.benchmark != plan.name) continue;
-      if (task.place < 0 || task.place >= plan.subset_tasks || !seen.emplace(task.place, task.attempt).second)
+      const bool is_new = seen.emplace(task.place, task.attempt).second;
+      if (task.place < 0 || task.place >= plan.subset_tasks || !is_new)
         refuse("tasks.jsonl is damaged: {} is twice in it, or outside the subset", excerpt(task.id));
       attempts_.push_back(&task);
     }
@@ -45,7 +46,8 @@ class RowMaker {
     row.tasks = std::ranges::count_if(row.task_scores, &Figure::has_value);
     if (plan_.name == "swebench") row.issues_per_night = issues_per_night(row.mean_task_s, score->score);
     add_groups(row);
-    for (const double share : plan_.single_request ? std::span<const double>(kTimeShares) : std::span<const double>()) {
+    if (!plan_.single_request) return row;
+    for (const double share : kTimeShares) {
       const double seconds = share * plan_.task_time_s;
       row.by_time.push_back({score_of(task_scores(attempts_, seconds)).value(), seconds});
     }
@@ -56,9 +58,9 @@ class RowMaker {
   [[nodiscard]] TaskScores task_scores(const TaskRecords& attempts, double seconds) const {
     std::vector<Values> tries(static_cast<std::size_t>(plan_.subset_tasks));
     for (const TaskRecord* task : attempts) {
-      if (is_scored(outcome_of(*task, settings_, plan_.task_time_s)))
-        tries[static_cast<std::size_t>(task->place)].push_back(
-            outcome_of(*task, settings_, seconds) == TaskOutcome::solved ? 1 : 0);
+      if (!is_scored(outcome_of(*task, settings_, plan_.task_time_s))) continue;
+      const bool solved = outcome_of(*task, settings_, seconds) == TaskOutcome::solved;
+      tries[static_cast<std::size_t>(task->place)].push_back(solved ? 1 : 0);
     }
     TaskScores scores;
     for (const Values& task : tries) scores.push_back(mean_of(task));
@@ -118,7 +120,17 @@ Check check_all_scored(const std::vector<EvalRow>& rows, const Raw& raw, bool in
           fmt::format("{} is not finished. The same command goes on from here.", short_row->name)};
 }
 
-// Warnings, each with the number of attempts that it is about.
+Check check_speed_run(const Speeds& speeds) {
+  if (speeds.throttled == true) {
+    return {"speeds", Verdict::warn,
+            fmt::format("The allowances come from run {}, in which the GPU throttled, so this score is "
+                        "not ranked. Improve the cooling or lower the power limit.",
+                        speeds.run)};
+  }
+  return {"speeds", Verdict::pass, fmt::format("The allowances were fixed beforehand, from run {}.", speeds.run)};
+}
+
+// Adds a warning for each kind of doubtful attempt, with the number of such attempts.
 void check_attempts(Run& run, const Raw& raw, const Count& context) {
   const auto warn = [&](const char* name, auto applies, std::string_view text) {
     if (const auto count = std::ranges::count_if(raw.tasks, applies); count > 0)
@@ -173,7 +185,7 @@ TaskDetail detail_of(const TaskRecord& task, const EvalSettings& settings, doubl
   for (const MeteredStep& step : task.steps) {
     detail.prompt_tokens += step.prompt_tokens;
     detail.output_tokens += step.output_tokens;
-    // As the ledger has it, where a first prompt is never cached.
+    // As in the ledger, a task's first prompt never counts as cached.
     if (&step != &task.steps.front())
       cached = cached && step.cached_tokens ? Count(*cached + *step.cached_tokens) : std::nullopt;
   }
@@ -200,14 +212,7 @@ void derive_eval(Run& run, const Raw& raw) {
   run.throttled = settings.speeds.throttled;
   if (run.throttled == true) run.tags.emplace_back("throttled");
   if (!run.throttled) run.unknown["throttled"] = "the speed run could not tell";
-  run.checks = {check_all_scored(rows, raw, run.interrupted_by.has_value()),
-                run.throttled == true
-                    ? Check{"speeds", Verdict::warn,
-                            fmt::format("The allowances come from run {}, in which the GPU throttled, so this score is "
-                                        "not ranked. Improve the cooling or lower the power limit.",
-                                        settings.speeds.run)}
-                    : Check{"speeds", Verdict::pass,
-                            fmt::format("The allowances were fixed beforehand, from run {}.", settings.speeds.run)}};
+  run.checks = {check_all_scored(rows, raw, run.interrupted_by.has_value()), check_speed_run(settings.speeds)};
   check_attempts(run, raw, settings.context);
   run.results.set(std::move(rows));
   if (run.launch) check_launch(*run.launch, run.checks);

@@ -6,7 +6,7 @@
 
 namespace tokdyno {
 
-// Of the commands that put a meter before the model.
+// The flags that `eval` and `meter` share.
 struct MeterFlags : MeasureFlags {
   MeteringOptions metering;
 

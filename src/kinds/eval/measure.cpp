@@ -11,6 +11,10 @@ namespace {
 void settle_plans(MeteredEngine& engine, const Benchmarks& benchmarks, const std::string& forced_mode,
                   std::deque<SavedWork>& saved) {
   MaybeText probed;
+  const auto probe_once = [&] {
+    if (!probed) probed = probe_tool_mode(engine.metering());
+    return *probed;
+  };
   for (const auto& benchmark : benchmarks) {
     const SavedWork& work = saved.emplace_back(engine.work_folders()[saved.size()], benchmark->plan.name);
     BenchmarkPlan& plan = benchmark->plan;
@@ -18,9 +22,11 @@ void settle_plans(MeteredEngine& engine, const Benchmarks& benchmarks, const std
     for (const Strings* more : {&engine.departures, &engine.recording().run.departures})
       plan.departures.insert(plan.departures.end(), more->begin(), more->end());
     if (benchmark->calls_tools) {
-      plan.mode = work.tool_mode([&] { return probed ? *probed : probed.emplace(probe_tool_mode(engine.metering())); });
-      if (!forced_mode.empty() && std::exchange(plan.mode, forced_mode) != forced_mode)
+      plan.mode = work.tool_mode(probe_once);
+      if (!forced_mode.empty() && plan.mode != forced_mode) {
+        plan.mode = forced_mode;
         plan.departures.push_back("--tools " + forced_mode);
+      }
     }
     engine.settings.benchmarks.push_back(plan);
   }
@@ -72,22 +78,23 @@ Outcome measure_eval(Guard& guard, const Target& target, const Benchmarks& bench
   double later_s = std::accumulate(seconds.begin(), seconds.end(), 0.0);
   announce(engine.settings, later_s);
 
-  Outcome outcome = recording.finish(
-      [&] {
-        for (std::size_t i = 0; i < benchmarks.size(); ++i) {
-          const BenchmarkPlan& plan = benchmarks[i]->plan;
-          say(fmt::format("{}: {}{}{}.", plan.name, counted(plan.subset_tasks, "task"),
-                          plan.attempts > 1 ? fmt::format(", {} attempts each", plan.attempts) : "",
-                          plan.mode ? fmt::format(", {} tool calls", *plan.mode) : ""));
-          run_benchmark(engine, *benchmarks[i], saved[i], later_s -= seconds[i]);
-        }
-      },
-      [&] {
-        for (const SavedWork& work : saved) {
-          for (auto& [key, attempt] : work.attempts()) recording.raw.tasks.push_back(std::move(attempt.record));
-          work.copy_to(recording.private_file(""));
-        }
-      });
+  const auto run_all = [&] {
+    for (std::size_t i = 0; i < benchmarks.size(); ++i) {
+      const BenchmarkPlan& plan = benchmarks[i]->plan;
+      say(fmt::format("{}: {}{}{}.", plan.name, counted(plan.subset_tasks, "task"),
+                      plan.attempts > 1 ? fmt::format(", {} attempts each", plan.attempts) : "",
+                      plan.mode ? fmt::format(", {} tool calls", *plan.mode) : ""));
+      later_s -= seconds[i];
+      run_benchmark(engine, *benchmarks[i], saved[i], later_s);
+    }
+  };
+  const auto collect_attempts = [&] {
+    for (const SavedWork& work : saved) {
+      for (auto& [key, attempt] : work.attempts()) recording.raw.tasks.push_back(std::move(attempt.record));
+      work.copy_to(recording.private_file(""));
+    }
+  };
+  Outcome outcome = recording.finish(run_all, collect_attempts);
   // Where the server's change showed only at the end, any answer may be another model's. The run keeps their copies.
   const bool doubtful = recording.server_changed() && !outcome.run.abandoned_for;
   if ((outcome.run.status == Status::valid || doubtful) && !outcome.unsaved)

@@ -7,7 +7,7 @@ namespace tokdyno {
 
 using Benchmarks = std::vector<std::unique_ptr<Benchmark>>;
 
-// Those that can be set up here. For each of the others, `missing` gets the reason.
+// Returns the benchmarks that can be set up here. For each of the others, `missing` gets the reason.
 Benchmarks prepare_benchmarks(const Strings& names, const EvalOptions& options, Strings& missing);
 
 // One run, with a row for each benchmark. Unfinished work of the same kind is taken up where it stopped.

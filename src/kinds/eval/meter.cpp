@@ -30,6 +30,7 @@ bool wrote_a_broken_call(const Request& request, const Messages& history) {
 
 // Ollama drops the stream of an answer that repeats one token.
 bool never_ended(const Request& request, const Answer& answer) {
+  // This matches a text that ends in one piece, of up to 24 characters, 30 times over.
   static const Pattern repeated(R"((?s)(.{1,24}?)\1{29}\z)");
   const std::string text = answer.thinking + answer.text;
   const bool dropped = request.fault == Fault::cut || contains(request.error, "repeat limit");
@@ -69,7 +70,8 @@ std::int64_t Meter::cap_for(const Request& about) const {
 }
 
 Meter::Exchange Meter::send(Ask& ask, Request about, std::int64_t cap) const {
-  ask.max_tokens = about.max_tokens = cap;
+  ask.max_tokens = cap;
+  about.max_tokens = cap;
   if (cap == 0) return {std::move(about)};
   const std::int64_t prompt = about.expected_prompt_tokens.value_or(about.prompt_bytes / 2);
   const CacheBudget::Share share(shared_.cache_budget, alone ? std::nullopt : Count(prompt + cap + 16));
@@ -141,18 +143,21 @@ std::optional<Answer> Meter::ask(Messages messages, json::object tools) {
   const bool whole = request.ok() || request.fault == Fault::empty;
   const bool broken_call = wrote_a_broken_call(request, ask.messages);
   if (!whole && !broken_call && !never_ended(request, done.answer)) throw TaskFault(request);
-  if (whole && request.max_tokens > 0 && !(request.server.prompt_tokens && request.server.completion_tokens))
+  // A request with a cap of 0 was never sent.
+  const bool answered = whole && request.max_tokens > 0;
+  if (answered && !(request.server.prompt_tokens && request.server.completion_tokens))
     throw TaskFault(Ending::engine_fault, "the server did not count the tokens, so they cannot be charged");
-  if (whole && request.max_tokens > 0 && request.server.completion_tokens == 0 && request.chunk_ns.empty())
+  if (answered && request.server.completion_tokens == 0 && request.chunk_ns.empty())
     throw TaskFault(Ending::engine_fault, "the server generated no token, not even the one that ends an answer");
-  ledger_.charge(steps_.emplace_back(
-      MeteredStep{.prompt_tokens = request.server.prompt_tokens.value_or(known_prompt_tokens(request)),
-                  .cached_tokens = request.server.cached_tokens,
-                  .output_tokens = tokens_to_charge(request),
-                  .max_tokens = request.max_tokens,
-                  .finished = (broken_call && std::ssize(request.chunk_ns) < request.max_tokens) ||
-                              (whole && request.max_tokens > 0 && request.finish_reason != "length"),
-                  .total_ns = request.total_ns}));
+  const bool broke_before_the_cap = broken_call && std::ssize(request.chunk_ns) < request.max_tokens;
+  const bool ended_by_itself = answered && request.finish_reason != "length";
+  steps_.push_back({.prompt_tokens = request.server.prompt_tokens.value_or(known_prompt_tokens(request)),
+                    .cached_tokens = request.server.cached_tokens,
+                    .output_tokens = tokens_to_charge(request),
+                    .max_tokens = request.max_tokens,
+                    .finished = broke_before_the_cap || ended_by_itself,
+                    .total_ns = request.total_ns});
+  ledger_.charge(steps_.back());
   if (broken_call) done.answer = {};
   return spent() ? std::nullopt : std::optional(std::move(done.answer));
 }

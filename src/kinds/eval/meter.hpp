@@ -39,11 +39,12 @@ class Meter {
   bool alone = false;  // takes the server's whole cache
   std::function<void(json::object entry)> transcribe;
 
-  // Nothing where the allowance is spent or the prompt does not fit. Throws TaskFault.
+  // Sends a request and charges it. Returns null where the allowance is spent or the prompt does not fit. Throws
+  // TaskFault.
   std::optional<Answer> ask(Messages messages, json::object tools = {});
 
   [[nodiscard]] bool spent() const { return ledger_.spent(); }
-  // Of the last request. A harness may go on with a shorter one.
+  // Whether the last request was too long for the context. A harness may go on with a shorter one.
   [[nodiscard]] bool context_full() const { return context_full_; }
   [[nodiscard]] double seconds_left() const { return ledger_.seconds_left(); }
   [[nodiscard]] const std::vector<MeteredStep>& steps() const { return steps_; }

@@ -28,7 +28,8 @@ std::optional<Speeds> published_speeds(const Lab& lab, const Run& identity) {
   std::optional<Speeds> best;
   std::pair<bool, std::ptrdiff_t> best_merit;
   lab.for_each_run([&](Run&& run) {
-    const auto speeds = same_config(run, identity) && run.throttled != true ? speeds_of(run) : std::nullopt;
+    if (!same_config(run, identity) || run.throttled == true) return;
+    const auto speeds = speeds_of(run);
     // A ladder that starts deep says nothing of a short prompt.
     if (!speeds || speeds->generation.front().depth > 0 || run.settings.contains("extra_body")) return;
     const std::pair merit(run.departures.empty(),
@@ -60,10 +61,10 @@ MeteredEngine::MeteredEngine(Guard& guard, const Target& target, const MeteringO
     named = guard.lab.read(guard.lab.require(options.speed_run));
     speeds_of_named(*named);  // a run that has no speeds is refused before the engine starts
   }
-  open();
+  start_engine();
   const ServerInfo& server = identity_.server;
-  settings.context =
-      options.context && (!server.context || options.context < server.context) ? options.context : server.context;
+  settings.context = server.context;
+  if (options.context && (!server.context || options.context < server.context)) settings.context = options.context;
   settings.max_tokens = options.max_tokens;
   std::optional<Speeds> chosen = find_work(plans, named ? named->id : "");
   if (!chosen) chosen = named ? speeds_of_named(*named) : choose_speeds();
@@ -88,7 +89,7 @@ MeteredEngine::MeteredEngine(Guard& guard, const Target& target, const MeteringO
   metering_.emplace(Metering{*engine_, settings, *cache_budget_, guard.options.extra_body, require_same_model});
 }
 
-void MeteredEngine::open() {
+void MeteredEngine::start_engine() {
   recording_.emplace(guard_, target_, kEval);
   recording_->samples_sensors = false;
   recording_->run.protocol = "eval/1";
@@ -98,7 +99,7 @@ void MeteredEngine::open() {
   talk.wake({});
   show_progress("");
   identity_ = recording_->identity();
-  // Better now than after the hours of a tier.
+  // A mismatch would make the run invalid, so it is refused before the tasks take hours.
   if (identity_.launch && !identity_.launch->mismatches.empty())
     refuse("the engine does not run as configured: {}. Change the config to what it can do.",
            join(identity_.launch->mismatches, "; "));
@@ -113,7 +114,8 @@ Path MeteredEngine::claim_work_folder(const std::string& conditions, const Bench
   Path folder = evals / short_hash(conditions + dump(encode(plan)) + exactly);
   const Path lock = evals.string() + "-in-use/" + folder.filename().string();
   make_folder(lock);
-  if (!folder_locks_.emplace_back(try_lock_folder(lock)))
+  folder_locks_.push_back(try_lock_folder(lock));
+  if (!folder_locks_.back())
     refuse("another tokdyno is doing the same work: {} on this very server. Wait for it, or stop it.", plan.name);
 
   // Work of the first release lies under the shorter name. Only a config's hash proves that it is this model's.
@@ -147,14 +149,15 @@ std::optional<Speeds> MeteredEngine::find_work(const std::vector<BenchmarkPlan>&
 }
 
 Speeds MeteredEngine::choose_speeds() {
-  if (auto published = identity_.config_hash ? published_speeds(guard_.lab, identity_) : std::nullopt)
-    return std::move(*published);
+  if (identity_.config_hash) {
+    if (auto published = published_speeds(guard_.lab, identity_)) return std::move(*published);
+  }
   say(target_.url
           ? "Measuring the speeds that buy the allowances. --speed-run ID takes those of an earlier run."
           : "This config has no valid, unthrottled speed run on this engine build and machine. Measuring first.");
   recording_.reset();
   Speeds speeds = measure_speeds();
-  open();
+  start_engine();
   return speeds;
 }
 
@@ -186,16 +189,17 @@ Speeds MeteredEngine::measure_speeds() {
 void MeteredEngine::size_cache_budget() {
   const ServerInfo& server = identity_.server;
   const json::value launched = identity_.launch ? identity_.launch->settings : json::object();
-  const Count known = server.slots ? server.slots : integer_at(launched, "slots");
-  slots_ = std::clamp<std::int64_t>(options_.parallel.value_or(known.value_or(1)), 1,
-                                    std::max<std::int64_t>(1, known.value_or(64)));
+  const Count server_slots = server.slots ? server.slots : integer_at(launched, "slots");
+  constexpr std::int64_t kMostSlotsIfUnknown = 64;
+  const std::int64_t most_slots = std::max<std::int64_t>(1, server_slots.value_or(kMostSlotsIfUnknown));
+  slots_ = std::clamp<std::int64_t>(options_.parallel.value_or(server_slots.value_or(1)), 1, most_slots);
   // An engine whose slots may share one cache does not say whether they do, so only a config's total is trusted.
   const Launcher* launcher = engine_kind(server.engine).launcher;
   Count cache = server.context ? server.context : settings.context;
   if (launcher != nullptr && launcher->slots_share_context) {
     cache = std::max(cache, integer_at(launched, "context"));
-  } else if (cache && known) {
-    *cache *= *known;
+  } else if (cache && server_slots) {
+    *cache *= *server_slots;
   }
   cache_budget_.emplace(cache);
 }

@@ -18,10 +18,11 @@ struct MeteringOptions {
 // The room that a bare model file gets.
 Room room_for_eval(const MeteringOptions& options);
 
-// The engine, awake, with the speeds that its allowances are bought at. It measures them first where it must.
+// A running engine, with all that its meters need: the speeds that set the allowances, and the budget of its cache.
+// The constructor measures the speeds first if the lab has none for this config.
 class MeteredEngine {
  public:
-  // Where some of `plans` has unfinished work on this very engine, model and machine, its speeds are kept.
+  // If one of `plans` has unfinished work on this very engine, model and machine, the speeds of that work are used.
   MeteredEngine(Guard& guard, const Target& target, const MeteringOptions& options,
                 const std::vector<BenchmarkPlan>& plans = {});
 
@@ -31,13 +32,13 @@ class MeteredEngine {
   Recording& recording() { return *recording_; }
   [[nodiscard]] const Metering& metering() const { return *metering_; }
   [[nodiscard]] std::int64_t slots() const { return slots_; }
-  // For the unfinished work of each plan.
+  // The folder that holds the unfinished work of each plan, in the order of the plans.
   [[nodiscard]] const std::vector<Path>& work_folders() const { return folders_; }
   // After a fault: starts the engine again, or waits for a server to come back. Throws Abandoned if it does not.
   void recover();
 
  private:
-  void open();
+  void start_engine();
   std::optional<Speeds> find_work(const std::vector<BenchmarkPlan>& plans, const std::string& speed_run);
   Path claim_work_folder(const std::string& conditions, const BenchmarkPlan& plan);
   Speeds choose_speeds();

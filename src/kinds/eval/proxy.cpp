@@ -46,21 +46,27 @@ struct MeterServer {
     return last_reply;
   }
 
-  void handle(const ServerRequest& request, Reply& reply) {
+  // A path has the form /PREFIX/TASK/v1/models or /PREFIX/TASK/v1/chat/completions.
+  ProxyReply route(const ServerRequest& request, const json::value& body) {
     const auto parts = split(std::string_view(request.target).substr(0, request.target.find('?')), '/');
     const bool ours = parts.size() > 4 && parts[1] == std::string_view(prefix).substr(1) && parts[3] == "v1";
+    if (ours && parts[4] == "models") {
+      const json::object model{{"id", "metered"}, {"object", "model"}};
+      return {200, {{"object", "list"}, {"data", json::array(1, model)}}};
+    }
+    if (ours && parts.size() == 6 && parts[4] == "chat" && parts[5] == "completions")
+      return complete(request, std::string(parts[2]), body);
+    return refusal(404, "not_found", "The meter serves PREFIX/TASK/v1/chat/completions.");
+  }
+
+  void handle(const ServerRequest& request, Reply& reply) {
     const json::value body = try_parse_json(request.body).value_or(nullptr);
-    const ProxyReply answer =
-        ours && parts[4] == "models"
-            ? ProxyReply{200,
-                         {{"object", "list"},
-                          {"data", json::array(1, json::object{{"id", "metered"}, {"object", "model"}})}}}
-        : ours && parts.size() == 6 && parts[4] == "chat" && parts[5] == "completions"
-            ? complete(request, std::string(parts[2]), body)
-            : refusal(404, "not_found", "The meter serves PREFIX/TASK/v1/chat/completions.");
-    if (answer.body.contains("choices") && flag_at(body, "stream") == true)
-      return reply.send(200, "text/event-stream", as_stream(answer.body));
-    reply.send(answer.status, "application/json", dump(answer.body));
+    const ProxyReply answer = route(request, body);
+    if (answer.body.contains("choices") && flag_at(body, "stream") == true) {
+      reply.send(200, "text/event-stream", as_stream(answer.body));
+    } else {
+      reply.send(answer.status, "application/json", dump(answer.body));
+    }
   }
 };
 

@@ -52,7 +52,8 @@ Run regrade(const Lab& lab, Run run, const EvalOptions& options) {
   show_progress("");
 
   const Run dated = new_run(run.kind);
-  settings.regraded_from = std::exchange(run.id, dated.id);
+  settings.regraded_from = run.id;
+  run.id = dated.id;
   run.tool_version = dated.tool_version;
   run.batch.reset();
   run.protocol = run.protocol.substr(0, run.protocol.find('+'));

@@ -89,7 +89,7 @@ BOOST_DESCRIBE_STRUCT(EvalRow, (BenchmarkPlan),
                       (score, se, tasks, solved, wrong, out_of_budget, faults, excluded, complete, mean_output_tokens,
                        mean_task_s, issues_per_night, by_group, by_time, by_task, task_scores))
 
-// Each is null unless the run has every benchmark of that total.
+// A total is null unless the run has every benchmark that counts towards it.
 struct EvalFindings {
   std::optional<Total> quick_score;
   std::optional<Total> coding_work_score;

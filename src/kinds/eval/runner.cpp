@@ -27,16 +27,20 @@ class Runner {
       for (std::int64_t place = 0; place < benchmark.plan.subset_tasks; ++place) {
         const EvalTask& task = benchmark.tasks[static_cast<std::size_t>(place)];
         const auto found = known.find({attempt, place});
-        // A fault in grading leaves the answer standing.
-        if (found == known.end() || (is_fault(found->second.record) && found->second.answer.is_null())) {
-          (found != known.end() ? failed_before_
-           : task.alone         ? alone_
-                                : together_)
-              .push_back({benchmark.plan.name, place, task.id, task.group, attempt});
+        TaskRecord to_solve{benchmark.plan.name, place, task.id, task.group, attempt};
+        if (found == known.end()) {
+          std::deque<TaskRecord>& queue = task.alone ? alone_ : together_;
+          queue.push_back(std::move(to_solve));
           continue;
         }
-        if (is_fault(found->second.record)) found->second.record.ending = Ending::answered;
-        route(std::move(found->second));
+        Attempt& earlier = found->second;
+        if (is_fault(earlier.record) && earlier.answer.is_null()) {
+          failed_before_.push_back(std::move(to_solve));
+          continue;
+        }
+        // A fault in grading leaves the answer standing.
+        if (is_fault(earlier.record)) earlier.record.ending = Ending::answered;
+        queue_or_count(std::move(earlier));
       }
     }
   }
@@ -48,7 +52,8 @@ class Runner {
     auto grader = start([this] { grade_all(); });
     solve_all(together_, engine_.slots());
     solve_all(alone_, 1);
-    // Last, and never a reason to stop, or a few lasting faults would bar the way to all the rest.
+    // Attempts that failed in an earlier run come last, and never stop this run. Otherwise a few lasting faults would
+    // keep the other attempts from ever being made.
     update([&] { may_give_up_ = false; });
     solve_all(failed_before_, 1);
     update([&] { solving_ = false; });
@@ -74,7 +79,9 @@ class Runner {
       try {
         job();
       } catch (...) {
-        update([&] { failure_ = failure_ ? failure_ : std::current_exception(); });
+        update([&] {
+          if (!failure_) failure_ = std::current_exception();
+        });
       }
     });
   }
@@ -91,7 +98,7 @@ class Runner {
 
   std::string progress() {
     const std::lock_guard lock(mutex_);
-    const auto waiting = static_cast<double>(total() - done_ - std::ssize(ungraded_) - std::ssize(doubtful_));
+    const auto waiting = static_cast<double>(total() - done_ - std::ssize(ungraded_) - std::ssize(timed_out_));
     const Figure each = divide(to_seconds(last_answered_ - began_), answered_);
     return fmt::format("{}: {}/{}, {} solved. {} {} left{}.", benchmark_.plan.name, done_, total(), solved_,
                        each ? "About" : "At most",
@@ -99,12 +106,16 @@ class Runner {
                        later_s_ > 0 ? ", then at most " + format_duration(later_s_) : "");
   }
 
-  void route(Attempt attempt) {
+  // Queues an attempt for grading, or counts it as done if it needs none.
+  void queue_or_count(Attempt attempt) {
     const TaskOutcome result = outcome(attempt.record);
     update([&] {
-      if (result == TaskOutcome::ungraded) return ungraded_.push_back(std::move(attempt));
+      if (result == TaskOutcome::ungraded) {
+        ungraded_.push_back(std::move(attempt));
+        return;
+      }
       ++done_;
-      solved_ += result == TaskOutcome::solved ? 1 : 0;
+      if (result == TaskOutcome::solved) ++solved_;
     });
   }
 
@@ -129,7 +140,7 @@ class Runner {
 
   void solve(TaskRecord record) {
     Attempt attempt{std::move(record)};
-    for (int& retries = attempt.record.retries; true; ++retries) {
+    while (true) {
       throw_if_interrupted();
       try {
         solve_once(attempt);
@@ -138,8 +149,9 @@ class Runner {
         say_fault(attempt.record, fault);
         attempt.record.ending = fault.ending;
         saved_.save(attempt);
-        if (retries + 1 == kTries) break;
+        if (attempt.record.retries + 1 == kTries) break;
         engine_.recover();
+        ++attempt.record.retries;
       }
     }
     saved_.save(attempt);
@@ -149,11 +161,13 @@ class Runner {
     }
     int streak = 0;
     update([&] {
-      streak = faults_in_a_row_ = is_fault(attempt.record) && may_give_up_ ? faults_in_a_row_ + 1 : 0;
+      const bool counts_as_fault = is_fault(attempt.record) && may_give_up_;
+      faults_in_a_row_ = counts_as_fault ? faults_in_a_row_ + 1 : 0;
+      streak = faults_in_a_row_;
       ++answered_;
       last_answered_ = now();
     });
-    route(std::move(attempt));
+    queue_or_count(std::move(attempt));
     if (streak >= kFaultyAttemptsInARow)
       throw Abandoned(fmt::format("{} attempts in a row failed, each {} times, so the run stopped.", streak, kTries));
   }
@@ -185,7 +199,7 @@ class Runner {
     while (true) {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [&] { return failure_ || !ungraded_.empty() || !solving_; });
-      std::deque<Attempt>& queue = ungraded_.empty() ? doubtful_ : ungraded_;
+      std::deque<Attempt>& queue = ungraded_.empty() ? timed_out_ : ungraded_;
       if (failure_ || queue.empty()) return;
       Attempt attempt = std::move(queue.front());
       queue.pop_front();
@@ -193,11 +207,11 @@ class Runner {
       lock.unlock();
       // A program that ran out of time beside a busy engine runs again once the engine is idle.
       if (grade_attempt(benchmark_, attempt).timed_out && engine_busy) {
-        update([&] { doubtful_.push_back(std::move(attempt)); });
+        update([&] { timed_out_.push_back(std::move(attempt)); });
         continue;
       }
       saved_.save(attempt);
-      route(std::move(attempt));
+      queue_or_count(std::move(attempt));
     }
   }
 
@@ -214,7 +228,7 @@ class Runner {
   std::deque<TaskRecord> alone_;
   std::deque<TaskRecord> failed_before_;
   std::deque<Attempt> ungraded_;
-  std::deque<Attempt> doubtful_;
+  std::deque<Attempt> timed_out_;
   bool solving_ = true;
   bool may_give_up_ = true;
   std::exception_ptr failure_;

@@ -10,10 +10,10 @@ namespace tokdyno {
 // this one may take. Throws Interrupted and Abandoned.
 void run_benchmark(MeteredEngine& engine, Benchmark& benchmark, SavedWork& saved, double later_s);
 
-// The most that the attempts still to be made may take.
+// The most seconds that the attempts still to be made may take.
 double seconds_to_go(const Benchmark& benchmark, const Attempts& done);
 
-// Tries again after a fault. One that lasts becomes the attempt's ending.
+// Grades an attempt, and tries again after a fault. A fault that lasts becomes the attempt's ending.
 Grade grade_attempt(Benchmark& benchmark, Attempt& attempt);
 
 }  // namespace tokdyno

@@ -17,15 +17,15 @@ BOOST_DESCRIBE_STRUCT(Attempt, (), (record, answer))
 // By attempt, then by place in the subset.
 using Attempts = std::map<std::pair<int, std::int64_t>, Attempt>;
 
-// Where a line repeats an attempt, the later one holds.
+// Reads a file of attempts. Where a line repeats an attempt, the later one holds.
 Attempts read_attempts(const Path& file);
-// Its name in a run's private folder.
+// The name of a benchmark's file of attempts, in a run's private folder.
 std::string answers_file_name(const std::string& benchmark);
 
 // One benchmark's attempts and transcripts, on the disk from the moment each ends. Any thread may add to it.
 class SavedWork {
  public:
-  // `folder` stands for all that the answers depend on.
+  // The name of `folder` is a hash of all that the answers depend on.
   SavedWork(Path folder, const std::string& benchmark);
 
   static bool holds_answers(const Path& folder);

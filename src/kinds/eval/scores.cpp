@@ -7,9 +7,10 @@
 namespace tokdyno {
 namespace {
 
+// The standard error of the mean, but at least scale / (count + 1), so that no score looks certain.
 double error_of_mean(const Values& values, double scale = 1) {
-  const auto n = static_cast<double>(values.size());
-  return std::max(sd_of(values).value_or(0) / std::sqrt(n), scale / (n + 1));
+  const auto count = static_cast<double>(values.size());
+  return std::max(sd_of(values).value_or(0) / std::sqrt(count), scale / (count + 1));
 }
 
 std::vector<std::string_view> members_of(const ScoreCategory& category, Tier tier) {
@@ -53,7 +54,8 @@ std::optional<Total> total_of(const BenchmarkScores& scores, Tier tier) {
       const auto tasks = scores.find(name);
       const auto score = tasks != scores.end() ? score_of(tasks->second) : std::nullopt;
       if (!score) return std::nullopt;
-      mean = {mean.score + score->score / count, std::hypot(mean.se, score->se / count)};
+      mean.score += score->score / count;
+      mean.se = std::hypot(mean.se, score->se / count);
     }
     total.score *= std::pow(mean.score, category.weight);
     without_zeros *= std::pow(mean.score > 0 ? mean.score : mean.se, category.weight);

@@ -52,7 +52,8 @@ enum class Tier { quick, both };
 // Null unless each benchmark of the tier has a score.
 std::optional<Total> total_of(const BenchmarkScores& scores, Tier tier);
 
-// "1", "=2". `totals` are sorted, best first. A group is those within one combined error of its leader.
+// Returns a rank such as "1" or "=2" for each total. `totals` must be sorted, best first. Totals share a rank if they
+// are within one combined error of the best of them.
 Strings shared_ranks(const std::vector<Score>& totals);
 bool tied(const Score& a, const Score& b);
 
@@ -70,7 +71,7 @@ BOOST_DESCRIBE_STRUCT(PairedDifference, (), (difference, se, only_a, only_b, sig
 std::optional<PairedDifference> paired_difference(const TaskScores& a, const TaskScores& b);
 std::optional<PairedDifference> paired_total(const BenchmarkScores& a, const BenchmarkScores& b, Tier tier);
 
-// In eight hours.
+// How many issues would be resolved in eight hours.
 Figure issues_per_night(const Figure& mean_seconds, double percent_resolved);
 
 }  // namespace tokdyno

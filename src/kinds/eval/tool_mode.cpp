@@ -15,15 +15,20 @@ std::string probe_tool_mode(const Metering& shared) {
   uncapped.max_tokens = 4096;
   const Metering probing{shared.engine, uncapped, shared.cache_budget, shared.extra_body, shared.require_same_model};
   // A server that declares nothing may take tools and ignore them, so there the model must make a call.
-  for (int silent = 0, faults = 0; silent < 3;) {
+  constexpr int kProbeTries = 3;
+  int answers_without_a_call = 0;
+  int faults = 0;
+  while (answers_without_a_call < kProbeTries) {
     try {
       const auto answer =
           Meter(probing, 300).ask({{"user", "What is the weather in Oslo? Use the tool."}}, {{"tools", tools}});
       if (declared == true || (answer && !answer->calls.empty())) return "native";
-      ++silent;
+      ++answers_without_a_call;
     } catch (const TaskFault& fault) {
       if (fault.refusal && contains(lower(*fault.refusal), "tool")) break;
-      if (++faults == 3) throw Abandoned(fmt::format("The test of tool calls failed, because {}", fault.what()));
+      ++faults;
+      if (faults == kProbeTries)
+        throw Abandoned(fmt::format("The test of tool calls failed, because {}", fault.what()));
     }
   }
   return "prompting";

@@ -6,7 +6,7 @@
 namespace tokdyno {
 namespace {
 
-// Those that the run has, under their keys among kMeasures. The fuller total comes first.
+// Returns the totals that the run has, under their keys among kMeasures. The fuller total comes first.
 std::vector<std::pair<std::string_view, Total>> totals_of(const Run& run) {
   const auto& findings = run.findings.get<EvalFindings>();
   std::vector<std::pair<std::string_view, Total>> totals;

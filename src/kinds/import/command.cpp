@@ -28,11 +28,13 @@ Action define_import(CLI::App& app) {
     Importer importer(lab);
     std::vector<Run> runs;
     int status = 0;
-    for (const std::string& file : flags->files.empty() ? Strings{"-"} : flags->files) {
+    if (flags->files.empty()) flags->files.emplace_back("-");
+    for (const std::string& file : flags->files) {
       throw_if_interrupted();
       try {
         Imported imported = importer.import_file(file, flags->model);
-        if (const auto tests = rows_of<ImportRow>(imported.run).size(); !flags->json && !imported.known)
+        const auto tests = rows_of<ImportRow>(imported.run).size();
+        if (!flags->json && !imported.known)
           print(tests <= kTestsShown ? render_summary(imported.run) + "\n"
                                      : fmt::format("{} tests, which `tokdyno show` lists.\n", tests));
         say(fmt::format("{}: {} run {}", file == "-" ? "Standard input" : file,

@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::int64_t kLargestImport = 64 * kMiB;
 
-// Of the figures alone, so that another name, encoding or spreadsheet's rounding makes no second run.
+// Hashes the figures alone, so that the same results under another file name, in another encoding or after a
+// spreadsheet's rounding make no second run.
 std::string results_hash(const Import& found) {
   std::string text;
   for (const ImportedTest& test : found.tests) {
@@ -30,14 +31,14 @@ Import read_foreign(const std::string& file, const std::string& source) {
   return read_results(text, source);
 }
 
-// "a", or "a and 2 more".
+// Sums up one field of all the tests, as "a" or as "a and 2 more".
 std::string all_named(const Raw& raw, std::string ImportedTest::* field) {
   std::set<std::string> names;
   for (const ImportedTest& test : raw.imported) names.insert(test.*field);
   return raw.imported.front().*field + (names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
 }
 
-// What every test has in common is said once.
+// Moves the settings that all the tests share out of each test, and returns them.
 json::object take_common_settings(Raw& raw) {
   json::object common;
   for (const auto& field : raw.imported.front().settings) {

@@ -42,7 +42,8 @@ Action define_latency(CLI::App& app) {
     std::int64_t order = 0;
     const auto print_line = [&](const Request& request, const std::string& model) {
       json::object line = latency_line(request);
-      merge(line, {{"order", ++order}, {"model", published_name(model)}});
+      ++order;
+      merge(line, {{"order", order}, {"model", published_name(model)}});
       if (!request.ok()) line["error"] = guard.redactor.message(request.error);
       if (!request.finish_reason.empty()) line["done_reason"] = guard.redactor.value(request.finish_reason, "");
       print(dump(line) + '\n');
@@ -51,7 +52,9 @@ Action define_latency(CLI::App& app) {
     const bool several = flags->models.size() > 1;
     latency.unload_after = several;
     std::vector<std::function<Outcome()>> models;
-    for (const std::string& model : flags->models.empty() ? Strings{""} : flags->models) {
+    Strings names = flags->models;
+    if (names.empty()) names.emplace_back();  // An empty name stands for the target's own model.
+    for (const std::string& model : names) {
       models.emplace_back([&, model] {
         latency.model = model;
         return measure_latency(guard, target, latency);

@@ -29,22 +29,24 @@ Figure generation_tokens_s(const Request& request) {
              : std::nullopt;
 }
 
-// Of all that was streamed, thinking too, after the first chunk.
+// The characters a second of all that was streamed, thinking too, after the first chunk.
 Figure characters_s(const Request& request) {
   if (!request.ok() || request.chunk_ns.empty() || (request.server.completion_tokens && !tpot_ms(request)))
     return std::nullopt;
-  const auto together = std::ranges::count(request.chunk_ns, request.chunk_ns.front());
-  return per_second(
-      std::accumulate(request.chunk_characters.begin() + together, request.chunk_characters.end(), std::int64_t{0}),
-      request.chunk_ns.back() - request.chunk_ns.front());
+  // Chunks that arrived together with the first are left out with it.
+  const auto first_chunks = std::ranges::count(request.chunk_ns, request.chunk_ns.front());
+  const std::int64_t characters =
+      std::accumulate(request.chunk_characters.begin() + first_chunks, request.chunk_characters.end(), std::int64_t{0});
+  return per_second(characters, request.chunk_ns.back() - request.chunk_ns.front());
 }
 
 MemoryUse peak_memory(const Raw& raw, const Traces& traces, const Windows& windows) {
   MemoryUse peak;
   for (const MemorySample& sample : raw.memory) {
     if (!within(windows, sample.at_ns)) continue;
-    peak = {std::max(peak.heap_bytes, sample.heap_bytes), std::max(peak.mapped_bytes, sample.mapped_bytes),
-            std::max(peak.page_cache_bytes, sample.page_cache_bytes)};
+    peak.heap_bytes = std::max(peak.heap_bytes, sample.heap_bytes);
+    peak.mapped_bytes = std::max(peak.mapped_bytes, sample.mapped_bytes);
+    peak.page_cache_bytes = std::max(peak.page_cache_bytes, sample.page_cache_bytes);
   }
   for (const auto& trace : traces.gpus_in_use()) {
     Count most;
@@ -73,6 +75,7 @@ std::map<std::string, double> watt_hours(const Raw& raw, const Traces& traces, c
   return by_scope;
 }
 
+// Whether the model was loaded before a cold request, or not loaded before any other.
 bool in_wrong_state(const Request& request) {
   return request.before && request.before->resident == (request.row == kColdModel);
 }

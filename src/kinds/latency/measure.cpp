@@ -21,8 +21,10 @@ void attach_power_log(Recording& recording, const Path& file) {
   const Nanos end = wall_now();
   const Nanos origin = end - (now() - recording.origin());
   std::vector<PowerReading> readings = read_power_log(file);
-  while (!readings.empty() && readings.back().wall < end && wall_now() - readings.back().wall < kMeterPatience &&
-         !interrupted()) {
+  const auto meter_is_catching_up = [&] {
+    return !readings.empty() && readings.back().wall < end && wall_now() - readings.back().wall < kMeterPatience;
+  };
+  while (meter_is_catching_up() && !interrupted()) {
     sleep_for(500 * kMillisecond);
     readings = read_power_log(file);
   }
@@ -43,13 +45,13 @@ class Trials {
 
   void run() {
     talk_.wake(ask_);
-    talk_.pace.plan(3 * std::int64_t{options_.runs}, ask_.max_tokens, 0, 3 * kIdleWindow * options_.runs);
+    talk_.pace.plan(kConditions * options_.runs, ask_.max_tokens, 0, kConditions * kIdleWindow * options_.runs);
     talk_.pace.announce();
     for (std::int64_t round = 0; round < recording_.options().warmup.value_or(0); ++round)
       talk_.send(ask_, {.row = std::string(kWarmUp)});
     talk_.probe_cache(ask_);
     for (int trial = 0; trial < options_.runs; ++trial) {
-      talk_.pace.begin_phase(fmt::format("Trial {} of {}", trial + 1, options_.runs), 3);
+      talk_.pace.begin_phase(fmt::format("Trial {} of {}", trial + 1, options_.runs), kConditions);
       // Either way the server has just read the prompt, so the next request repeats it.
       if (!try_cold(trial)) talk_.send(ask_, {.row = std::string(kWarmUp), .label = "prime"});
       time_one(kSamePrompt, trial);
@@ -59,8 +61,11 @@ class Trials {
   }
 
  private:
+  static constexpr std::int64_t kConditions = 3;  // a cold model, the same prompt, and a new prompt
+
   MaybeText unload() { return unload_model(engine_, recording_.options().timeout, recording_.clock()); }
 
+  // Unloads the model and times a request. Returns false if the model cannot be unloaded, or the request fails.
   bool try_cold(int trial) {
     json::object& settings = recording_.run.settings;
     if (settings.contains("cold_skipped")) return false;
@@ -85,7 +90,7 @@ class Trials {
 
   bool time_one(std::string_view condition, int trial) {
     const Request about{.row = std::string(condition), .round = trial};
-    // A second try would find the model loaded.
+    // A disturbed cold request is not sent again, since a second try would find the model loaded.
     const bool cold = condition == kColdModel;
     const Request& request =
         cold ? talk_.send(prepare(condition), about) : talk_.measure([&] { return prepare(condition); }, about);
@@ -140,14 +145,14 @@ Outcome measure_latency(Guard& guard, const Target& target, const LatencyOptions
   note_departures(run, guard.options, kLatencyTokens, 0);
 
   Trials trials(recording, recording.serve(latency.model), latency, ask);
-  return recording.finish([&] { trials.run(); },
-                          [&] {
-                            try {
-                              if (!latency.power_log.empty()) attach_power_log(recording, latency.power_log);
-                            } catch (const BadInput& error) {
-                              say(fmt::format("The power log was not used: {}", error.what()));
-                            }
-                          });
+  const auto read_the_power_log = [&] {
+    try {
+      if (!latency.power_log.empty()) attach_power_log(recording, latency.power_log);
+    } catch (const BadInput& error) {
+      say(fmt::format("The power log was not used: {}", error.what()));
+    }
+  };
+  return recording.finish([&] { trials.run(); }, read_the_power_log);
 }
 
 }  // namespace tokdyno

@@ -10,7 +10,7 @@ inline constexpr std::string_view kSamePrompt = "same-prompt";
 // The server rests for this long before each request, and its idle memory is sampled then.
 inline constexpr Nanos kIdleWindow = 300 * kMillisecond;
 
-// Peaks. They overlap, so they are never added up.
+// The peak of each kind of memory. The kinds overlap, so they are never added up.
 struct MemoryUse {
   Count heap_bytes;
   Count mapped_bytes;
@@ -56,12 +56,12 @@ BOOST_DESCRIBE_STRUCT(LatencyFindings, (), (energy_wh))
 
 // What the derivation reads of Run::settings.
 struct LatencySettings {
-  MaybeText cold_skipped;  // why
+  MaybeText cold_skipped;  // why the cold condition was skipped
   bool power_log = false;
 };
 BOOST_DESCRIBE_STRUCT(LatencySettings, (), (cold_skipped, power_log))
 
-// One request, for --jsonl.
+// The line that --jsonl prints for one request.
 json::object latency_line(const Request& request);
 
 }  // namespace tokdyno

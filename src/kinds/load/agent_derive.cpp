@@ -10,17 +10,17 @@ namespace {
 
 Check check_reuse(const std::vector<TurnRow>& turns, bool context_is_full, Run& run) {
   if (turns.size() < 2) {
-    return context_is_full
-               ? Check{"reuse", Verdict::fail,
-                       "Only one turn fits the context. Give the server a longer one, or lower --prompt-tokens."}
-               : Check{"reuse", Verdict::unknown, "There was no second turn."};
+    if (!context_is_full) return {"reuse", Verdict::unknown, "There was no second turn."};
+    return {"reuse", Verdict::fail,
+            "Only one turn fits the context. Give the server a longer one, or lower --prompt-tokens."};
   }
   std::int64_t known = 0;
   std::int64_t reread = 0;
   for (std::size_t i = 1; i < turns.size(); ++i) {
     if (!turns[i].cached_tokens || !turns[i - 1].prompt_tokens) continue;
     ++known;
-    reread += 2 * *turns[i].cached_tokens < *turns[i - 1].prompt_tokens ? 1 : 0;
+    const bool reused_under_half = 2 * *turns[i].cached_tokens < *turns[i - 1].prompt_tokens;
+    if (reused_under_half) ++reread;
   }
   if (known == 0) {
     run.unknown["Reuse"] =
@@ -28,11 +28,11 @@ Check check_reuse(const std::vector<TurnRow>& turns, bool context_is_full, Run& 
     return {"reuse", Verdict::unknown, "The server does not say how much of a prompt it reused."};
   }
   if (reread == 0) return {"reuse", Verdict::pass, "Each turn reused the conversation so far."};
-  return {"reuse", Verdict::warn,
-          fmt::format("In {} of {} the server read most of the conversation again, so the wait grows with it. Its "
-                      "cache may be off, or "
-                      "the model (hybrid, or with a sliding window) or its template may defeat it.",
-                      reread, counted(known, "later turn"))};
+  return {
+      "reuse", Verdict::warn,
+      fmt::format("In {} of {} the server read most of the conversation again, so the wait grows with it. Its "
+                  "cache may be off, or the model (hybrid, or with a sliding window) or its template may defeat it.",
+                  reread, counted(known, "later turn"))};
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ std::string source_file(std::size_t bytes, std::uint64_t seed) {
   for (const auto sentence : split(text, '.')) {
     Strings names;
     for (const auto word : words_of(sentence)) {
-      if (word.size() > 3 && std::ranges::all_of(word, [](unsigned char c) { return std::islower(c) != 0; }))
+      if (word.size() > 3 && std::ranges::all_of(word, [](unsigned char byte) { return std::islower(byte) != 0; }))
         names.emplace_back(word);
     }
     if (names.size() < 4) continue;
@@ -47,16 +47,19 @@ int play_turns(Conversation& talk, Raw& raw, Ask ask, int turns, std::size_t tur
                const Count& context) {
   std::int64_t history = 0;
   for (int turn = 1; turn <= turns; ++turn) {
-    if (turn > 1 && context && history + turn_tokens * 5 / 4 + 2 * ask.max_tokens > *context) return turn - 1;
+    const std::int64_t room_needed = history + turn_tokens * 5 / 4 + 2 * ask.max_tokens;
+    if (turn > 1 && context && room_needed > *context) return turn - 1;
     ask.messages.push_back(tool_output(turn == 1 ? turn_bytes * kOpeningTurns : turn_bytes, turn));
     bool tried = false;
     const auto make_turn = [&] {
       // A second try must find only the earlier turns in the cache.
       Message& first_unseen = turn == 1 ? ask.messages.front() : ask.messages.back();
-      if (std::exchange(tried, true)) first_unseen.content.insert(0, unique_opening());
+      if (tried) first_unseen.content.insert(0, unique_opening());
+      tried = true;
       return ask;
     };
-    // A server that drops old messages to make room counts too little more than last time.
+    // A server may drop old messages to make room. That shows as a prompt that has grown too little since the last
+    // turn.
     const Request& request = talk.measure(
         make_turn, {.row = fmt::format("turn{}", turn), .least_prompt_tokens = history + turn_tokens * 3 / 4});
     if (turn > 1 && request.http_status / 100 == 4 && contains(lower(request.error), "context")) {
@@ -107,9 +110,8 @@ Outcome measure_agent(Guard& guard, const Target& target, const LoadOptions& loa
     talk.pace.begin_phase("Turns", load.turns);
 
     ask.messages = {{"system", unique_opening() + std::string(kAgentRole)}};
-    if (const int played = play_turns(talk, recording.raw, ask, load.turns, bytes, turn_tokens, engine.info.context);
-        played < load.turns)
-      run.settings["turns_that_fit"] = played;
+    const int played = play_turns(talk, recording.raw, ask, load.turns, bytes, turn_tokens, engine.info.context);
+    if (played < load.turns) run.settings["turns_that_fit"] = played;
   });
 }
 

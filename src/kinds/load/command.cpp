@@ -42,12 +42,12 @@ Action define_load(CLI::App& app) {
       ->needs("--agent");
   return [flags] {
     Guard guard(flags->settle());
-    const Target target =
-        guard.resolve(flags->target, (flags->agent ? room_for_agent : room_for_load)(guard.options, flags->load));
+    const auto room_for = flags->agent ? room_for_agent : room_for_load;
+    const auto measure = flags->agent ? measure_agent : measure_load;
+    const Target target = guard.resolve(flags->target, room_for(guard.options, flags->load));
     Reporter reporter(guard, flags->json, false);
-    const int status =
-        reporter.report({[&] { return (flags->agent ? measure_agent : measure_load)(guard, target, flags->load); }});
-    // The other levels stand, and the run with them, but a script should still notice.
+    const int status = reporter.report({[&] { return measure(guard, target, flags->load); }});
+    // A run in which only some levels failed is valid, but a script should still notice the failure.
     const Check* levels = find_check(reporter.runs().front(), "levels");
     if (status != 0 || levels == nullptr || levels->result != Verdict::warn) return status;
     if (flags->json || output_width() == 0) say("tokdyno: " + levels->detail);

@@ -24,12 +24,13 @@ std::int64_t peak_concurrency(const Requests& requests) {
   return peak;
 }
 
-// Among other streams a first token waits in the queue, so only the server's clock can tell that it was held back.
-Requests with_a_timing_witness(const Requests& requests) {
+// Returns the requests whose timing can be checked. Among other streams a first token waits in the queue, so there only
+// the server's own clock can show that it was held back.
+Requests with_checkable_timing(const Requests& requests) {
   Requests found;
   for (const Requests& level : grouped(requests, &Request::row)) {
-    const Requests witnessed = peak_concurrency(level) == 1 ? level : only(level, server_tpot_ms);
-    found.insert(found.end(), witnessed.begin(), witnessed.end());
+    const Requests checkable = peak_concurrency(level) == 1 ? level : only(level, server_tpot_ms);
+    found.insert(found.end(), checkable.begin(), checkable.end());
   }
   return found;
 }
@@ -47,9 +48,10 @@ std::vector<Check> level_checks(const Requests& requests, const Run& run, const 
                             cache.check(requests),     check_prompts_intact(requests, run.server),
                             check_cap(requests),       check_answer_length(requests),
                             check_streamed(requests),  check_client_lag(requests)};
+  // The remaining checks apply from version 2 of the method.
   if (run.method < 2) return checks;
   checks.push_back(check_quiet_machine(run, watched_levels(requests, raw)));
-  checks.push_back(check_server_timing(with_a_timing_witness(requests), raw));
+  checks.push_back(check_server_timing(with_checkable_timing(requests), raw));
   return checks;
 }
 
@@ -64,6 +66,18 @@ std::string client_limit(const LoadRow& row, const Requests& requests) {
   return "";
 }
 
+Check check_levels(const Strings& failures, bool some_level_is_valid) {
+  if (failures.empty()) return {"levels", Verdict::pass, "No level failed a check."};
+  return {"levels", some_level_is_valid ? Verdict::warn : Verdict::fail, join(failures, "\n")};
+}
+
+Check check_client_load(const Strings& limits) {
+  if (limits.empty()) return {"client_load", Verdict::pass, "tokdyno kept up with every level."};
+  return {"client_load", Verdict::warn,
+          "tokdyno may be the bottleneck, and the server faster than shown: " + join(limits, "; ") +
+              ". Give it a core of its own, or another machine."};
+}
+
 bool within_limit(const std::optional<Spread>& spread, double limit) {
   return spread && spread->p90.value_or(spread->max) <= limit;
 }
@@ -73,9 +87,8 @@ LoadRow load_row(const LoadLevel& level, const Requests& requests, const CacheEv
   row.errors = row.requests - row.ok;
   const Requests ok = only(requests, &Request::ok);
   if (ok.empty()) return row;
-  const Nanos first =
-      start_of(*std::ranges::min(requests, {}, [](const Request* request) { return start_of(*request); }));
-  const Nanos span = windows_of(requests).back().end - first;
+  const Request* earliest = std::ranges::min(requests, {}, [](const Request* request) { return start_of(*request); });
+  const Nanos span = windows_of(requests).back().end - start_of(*earliest);
   Nanos open_time = 0;
   for (const Request* request : requests) open_time += request->total_ns;
   const bool sound =
@@ -126,15 +139,8 @@ void derive_load(Run& run, const Raw& raw) {
   // A failed level spoils its own row. The run's checks are of the other levels, if there are any.
   const Requests& judged = sound.empty() ? timed : sound;
   run.checks = level_checks(judged, run, raw, cache);
-  run.checks.insert(run.checks.begin(),
-                    failures.empty()
-                        ? Check{"levels", Verdict::pass, "No level failed a check."}
-                        : Check{"levels", sound.empty() ? Verdict::fail : Verdict::warn, join(failures, "\n")});
-  run.checks.push_back(
-      limits.empty() ? Check{"client_load", Verdict::pass, "tokdyno kept up with every level."}
-                     : Check{"client_load", Verdict::warn,
-                             "tokdyno may be the bottleneck, and the server faster than shown: " + join(limits, "; ") +
-                                 ". Give it a core of its own, or another machine."});
+  run.checks.insert(run.checks.begin(), check_levels(failures, !sound.empty()));
+  run.checks.push_back(check_client_load(limits));
   run.checks.insert(run.checks.end(),
                     {check_sole_client(raw, false), check_thinking_off(judged, run), check_text(judged)});
   if (!failures.empty() && !sound.empty()) run.tags.emplace_back("failed level");

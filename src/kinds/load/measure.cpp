@@ -12,7 +12,12 @@ constexpr std::int64_t kLoadPromptTokens = 256;
 constexpr std::int64_t kSpareFiles = 32;
 // In an open loop each connection is made this long before its request is due.
 constexpr Nanos kConnectAhead = 100 * kMillisecond;
-constexpr std::int64_t kTranscribed = 8;  // requests a level
+// The text of this many requests of each level is kept.
+constexpr std::int64_t kTranscribed = 8;
+// By default a level has four requests for each stream, or 30 seconds of requests, and at least eight.
+constexpr std::int64_t kRequestsForEachStream = 4;
+constexpr double kOpenLoopSeconds = 30;
+constexpr std::int64_t kLeastLevelRequests = 8;
 
 struct LevelPlan {
   std::string name;
@@ -24,15 +29,16 @@ struct LevelPlan {
 std::vector<LevelPlan> plan_levels(const LoadOptions& load) {
   std::vector<LevelPlan> levels;
   for (const double rate : std::set(load.rates.begin(), load.rates.end())) {
-    levels.push_back({fmt::format("r{:g}", rate), 0, rate,
-                      load.requests.value_or(std::max<std::int64_t>(8, std::llround(30 * rate)))});
+    const auto usual = std::max<std::int64_t>(kLeastLevelRequests, std::llround(kOpenLoopSeconds * rate));
+    levels.push_back({.name = fmt::format("r{:g}", rate), .rate = rate, .requests = load.requests.value_or(usual)});
   }
-  for (const std::int64_t streams :
-       load.rates.empty() ? std::set(load.concurrency.begin(), load.concurrency.end()) : std::set<std::int64_t>()) {
+  if (!load.rates.empty()) return levels;
+  for (const std::int64_t streams : std::set(load.concurrency.begin(), load.concurrency.end())) {
     if (load.requests && *load.requests < streams)
       say(fmt::format("Level c{0} gets {0} requests, one for each stream.", streams));
-    levels.push_back({fmt::format("c{}", streams), streams, 0,
-                      std::max(streams, load.requests.value_or(std::max<std::int64_t>(8, 4 * streams)))});
+    const std::int64_t usual = std::max(kLeastLevelRequests, kRequestsForEachStream * streams);
+    const std::int64_t requests = std::max(streams, load.requests.value_or(usual));
+    levels.push_back({.name = fmt::format("c{}", streams), .streams = streams, .requests = requests});
   }
   return levels;
 }
@@ -73,12 +79,13 @@ class LevelPlayer {
     if (started_ == plan_.requests || given_up_) return;
     const Ask ask = next_ask_();
     // A sample is enough to show the text, and writing them all would hold up the streams.
-    const auto kept = started_++ < kTranscribed ? std::optional(ask) : std::nullopt;
+    const auto kept = started_ < kTranscribed ? std::optional(ask) : std::nullopt;
+    ++started_;
     talk_.start(loop_, ask, {.row = plan_.name, .planned_ns = planned},
                 [this, kept](Request& request, Answer&& answer) {
                   ++ended_;
                   if (kept) talk_.keep_private(*kept, request, answer);
-                  given_up_ |= is_slow_failure(request);
+                  if (is_slow_failure(request)) given_up_ = true;
                   if (plan_.streams > 0) refill();
                 });
   }
@@ -87,7 +94,8 @@ class LevelPlayer {
     return began_ + from_seconds(static_cast<double>(index) / plan_.rate);
   }
 
-  // Whether or not earlier requests have been answered, so that a slow server cannot slow its own load.
+  // Starts each request when it is due, even if earlier ones are unanswered, so that a slow server cannot slow its own
+  // load.
   void start_on_schedule() {
     start_next(due(started_) - recording_.origin());
     if (started_ < plan_.requests && !given_up_)
@@ -98,8 +106,8 @@ class LevelPlayer {
     std::string line =
         fmt::format("{}: {}/{} done, {} in flight", plan_.name, ended_, plan_.requests, started_ - ended_);
     if (ended_ >= std::max<std::int64_t>(1, plan_.streams) && now() > began_) {
-      line += fmt::format(" · {} left", format_duration(std::ceil(to_seconds(now() - began_) *
-                                                                  *divide(plan_.requests - ended_, ended_))));
+      const double seconds_left = to_seconds(now() - began_) * *divide(plan_.requests - ended_, ended_);
+      line += fmt::format(" · {} left", format_duration(std::ceil(seconds_left)));
     }
     show_progress(std::move(line));
   }
@@ -115,11 +123,11 @@ class LevelPlayer {
   bool given_up_ = false;
 };
 
-// False where no later level can run.
+// Returns false where no later level can run.
 bool play_level(Recording& recording, Conversation& talk, const LevelPlan& plan, const std::function<Ask()>& next_ask) {
   LoadLevel& level = recording.raw.levels.emplace_back(LoadLevel{.name = plan.name, .problem = file_shortage(plan)});
   if (level.problem) return true;
-  level.problem = "It was interrupted.";
+  level.problem = "It was interrupted.";  // This stays only if play() throws.
   recording.end_warm_up();
   Witness* witness = recording.witness();
   if (witness != nullptr) witness->begin();
@@ -165,8 +173,9 @@ Outcome measure_load(Guard& guard, const Target& target, const LoadOptions& load
   Conversation talk(recording, recording.serve());
   std::uint64_t seed = 0;
   const auto build = [&](std::size_t bytes) {
-    // Different text for each, as from different users.
-    return talk.cold({.messages = {{"user", prose(bytes, ++seed) + "\n\nContinue this text at length."}},
+    // Each request has a different text, as if from a different user.
+    ++seed;
+    return talk.cold({.messages = {{"user", prose(bytes, seed) + "\n\nContinue this text at length."}},
                       .max_tokens = guard.options.max_tokens.value_or(kLoadAnswerTokens),
                       .sampling = kDefaultSampling,
                       .fixed_length = true});

@@ -4,7 +4,7 @@
 
 namespace tokdyno {
 
-// A level meets it if every request succeeded and nine in ten, or all of a small sample, were within both limits.
+// A level meets the goal if every request succeeded and nine in ten, or all of a small sample, were within both limits.
 struct LatencyGoal {
   double ttft_ms = 2000;
   double tpot_ms = 100;

@@ -8,6 +8,7 @@ namespace tokdyno {
 void derive_quality(Run& run, const Raw& raw) {
   QualityRow row;
   const auto read = [&](const char* label, Figure& value, Figure& error) {
+    // This matches a line such as "Mean    KLD:   0.0123 ±   0.0004".
     const Pattern pattern(fmt::format(R"((?:{}) *(\S+) +(?:±|\+/-) +(\S+))", label));
     for (const PrintedLine& line : raw.printed) {
       const auto found = pattern.find(line.text);
@@ -24,10 +25,13 @@ void derive_quality(Run& run, const Raw& raw) {
   const bool compared = decode<QualitySettings>(run.settings).baseline.has_value();
   const bool sound = row.perplexity && (!compared || row.kl_divergence);
   run.results.set(std::vector{row});
-  run.checks = {sound ? Check{"figures", Verdict::pass, "llama-perplexity gave every figure."}
-                      : Check{"figures", Verdict::fail,
-                              "llama-perplexity gave no finite figure. The model or a setting may be broken: see "
-                              "private/llama-perplexity.log."}};
+  if (sound) {
+    run.checks = {Check{"figures", Verdict::pass, "llama-perplexity gave every figure."}};
+  } else {
+    run.checks = {Check{"figures", Verdict::fail,
+                        "llama-perplexity gave no finite figure. The model or a setting may be broken: see "
+                        "private/llama-perplexity.log."}};
+  }
   if (!compared) run.unknown["kl_divergence"] = "this is the baseline";
   if (run.launch) run.checks.push_back(check_clean_start(*run.launch));
 }

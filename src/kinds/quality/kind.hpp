@@ -13,7 +13,7 @@ std::string quality_headline(const Run& run);
 ComparedRows quality_compared(const Run& run);
 Action define_quality(CLI::App& app);
 
-// A line for each run.
+// Sets several quality runs side by side, with a row for each.
 Table quality_table(const std::vector<Run>& runs);
 
 }  // namespace tokdyno

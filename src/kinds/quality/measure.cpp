@@ -20,20 +20,20 @@ namespace {
 constexpr std::int64_t kChunkTokens = 512;
 constexpr std::size_t kBaselinesKept = 2;
 
-// Prose, code and other languages, which no model has been trained on.
+// The default text is prose, code and other languages, which no model has been trained on.
 std::string own_text() {
   std::string text(embedded::prose_txt);
   for (const Prompt& prompt : standard_prompts()) text += "\n\n" + prompt.messages.back().content;
   return text;
 }
 
-// Of equal files, the one with the fullest KV cache.
-std::pair<std::uintmax_t, std::ptrdiff_t> weight_of(const Target& target) {
+// The default baseline is the target for which this is greatest: the largest file, and of equal files, the one whose
+// KV cache is least quantised.
+std::pair<std::uintmax_t, std::ptrdiff_t> fitness_as_baseline(const Target& target) {
   std::uintmax_t bytes = 0;
   for (const Path& part : gguf_parts(target.config->model)) bytes += fs::file_size(part);
-  return {bytes, std::ranges::count_if(std::array{"kv_type_k", "kv_type_v"}, [&](const char* key) {
-            return !contains(text_at(target.config->settings, key), "q");
-          })};
+  const auto is_unquantised = [&](const char* key) { return !contains(text_at(target.config->settings, key), "q"); };
+  return {bytes, std::ranges::count_if(std::array{"kv_type_k", "kv_type_v"}, is_unquantised)};
 }
 
 struct QualityJob {
@@ -43,23 +43,26 @@ struct QualityJob {
   std::int64_t chunks;
   Path predictions;
 
+  // Removes the predictions of older baselines, and refuses if the disk still has no room for this one's.
   void make_room() const {
     make_folder(predictions.parent_path());
     auto old = list_folder(predictions.parent_path());
     std::ranges::sort(old, std::greater(), [](const Path& file) { return fs::last_write_time(file); });
     for (const Path& file : std::span(old).subspan(std::min(old.size(), kBaselinesKept - 1))) fs::remove(file);
-    // Two bytes for each word of the vocabulary, for the second half of each chunk.
-    const std::int64_t needed = std::min(chunks, std::ssize(text) / kChunkTokens / 2 + 1) * kChunkTokens *
-                                read_gguf_header(baseline.config->model).vocabulary.value_or(262144);
+    // The file has two bytes for each word of the vocabulary, for each token in the second half of a chunk.
+    constexpr std::int64_t kLargestVocabulary = 262144;
+    const std::int64_t most_chunks = std::min(chunks, std::ssize(text) / kChunkTokens / 2 + 1);
+    const std::int64_t vocabulary = read_gguf_header(baseline.config->model).vocabulary.value_or(kLargestVocabulary);
+    const std::int64_t needed = most_chunks * kChunkTokens * vocabulary;
     if (std::cmp_less(fs::space(predictions.parent_path()).available, needed))
       refuse("the baseline's predictions need up to {}, and {} has too little free. Lower --chunks.",
              format_bytes(needed), predictions.parent_path().string());
   }
 
-  [[nodiscard]] Outcome measure(const Target& target, bool is_baseline, bool saves) const {
+  [[nodiscard]] Outcome measure(const Target& target, bool is_baseline, bool saves_predictions) const {
     if (!is_baseline && !is_file(predictions))
       fail("{} was not measured, since the baseline failed", target.config->name);
-    if (saves) make_room();
+    if (saves_predictions) make_room();
     Recording recording(guard, target, kQuality);
     recording.samples_sensors = false;
     Run& run = recording.run;
@@ -80,31 +83,34 @@ struct QualityJob {
     Strings& words = plan.command.words;
     append(words, {"-c", std::to_string(kChunkTokens), "--chunks", std::to_string(chunks), "-f",
                    recording.private_file("text.txt")});
-    if (saves) append(words, {"--kl-divergence-base", draft});
+    if (saves_predictions) append(words, {"--kl-divergence-base", draft});
     if (!is_baseline) append(words, {"--kl-divergence-base", predictions, "--kl-divergence"});
     recording.host(plan);
     guard.keeps_warm = true;  // heat changes no figure here
-    say(fmt::format("Running llama-perplexity for {}{}.", target.config->name, saves ? ", the baseline" : ""));
-    Outcome outcome = recording.finish([&] { follow(recording, plan.command); });
-    if (saves && outcome.run.status == Status::valid) fs::rename(draft, predictions);
+    say(fmt::format("Running llama-perplexity for {}{}.", target.config->name,
+                    saves_predictions ? ", the baseline" : ""));
+    Outcome outcome = recording.finish([&] { run_perplexity(recording, plan.command); });
+    if (saves_predictions && outcome.run.status == Status::valid) fs::rename(draft, predictions);
     fs::remove(draft);
     return outcome;
   }
 
-  static void follow(Recording& recording, const Command& command) {
+  static void run_perplexity(Recording& recording, const Command& command) {
+    // This matches a line of results, such as "Final estimate: PPL = 5.4 +/- 0.1", but no line that holds a path.
     const Pattern statistic(R"((?:Final estimate|Mean|Same top p)[^/\\]*(?:/PPL.*|\+/-.*)?$)");
     const Pattern count(R"(over (\d+) chunks)");
     std::ofstream log(recording.private_file("llama-perplexity.log"));
     std::string output;
-    const int status =
-        run_lines(command, 12 * recording.options().timeout, [&](std::string_view line, Nanos /*arrived*/) {
-          log << line << '\n';
-          output = fmt::format("{}{}\n", tail_of(output, 8192), line);
-          show_progress(std::string(line));
-          if (const auto found = statistic.find(line)) recording.raw.printed.push_back({found->front()});
-          if (const auto found = count.find(line))
-            recording.run.settings["scored_tokens"] = *to_integer((*found)[1]) * (kChunkTokens / 2 - 1);
-        });
+    const auto take_line_of_output = [&](std::string_view line, Nanos /*arrived*/) {
+      log << line << '\n';
+      output = fmt::format("{}{}\n", tail_of(output, 8192), line);
+      show_progress(std::string(line));
+      if (const auto found = statistic.find(line)) recording.raw.printed.push_back({found->front()});
+      if (const auto found = count.find(line))
+        recording.run.settings["scored_tokens"] = *to_integer((*found)[1]) * (kChunkTokens / 2 - 1);
+    };
+    const Nanos longest_silence = 12 * recording.options().timeout;
+    const int status = run_lines(command, longest_silence, take_line_of_output);
     if (contains(output, "you need at least"))
       refuse("the text is too short: it must have at least {} tokens, which is about 5 KB of English",
              2 * kChunkTokens);
@@ -124,7 +130,7 @@ std::vector<std::function<Outcome()>> plan_quality(Guard& guard, std::vector<Tar
           "eval` scores any server.",
           target.config ? target.config->name : target.url->text());
   }
-  if (!baseline) baseline = *std::ranges::max_element(targets, {}, weight_of);
+  if (!baseline) baseline = *std::ranges::max_element(targets, {}, fitness_as_baseline);
   guard.redactor.learn(*baseline->config);
   std::erase_if(targets, [&](const Target& target) { return target.lock.hash == baseline->lock.hash; });
   const GgufHeader reference = read_gguf_header(baseline->config->model);
@@ -145,7 +151,8 @@ std::vector<std::function<Outcome()>> plan_quality(Guard& guard, std::vector<Tar
       QualityJob{guard, *baseline, text, options.chunks, fs::absolute(cache_folder() / "quality" / key)});
   std::vector<std::function<Outcome()>> measurements;
   if (targets.empty() || !is_file(job->predictions)) {
-    measurements.emplace_back([job, saves = !targets.empty()] { return job->measure(job->baseline, true, saves); });
+    measurements.emplace_back(
+        [job, saves_predictions = !targets.empty()] { return job->measure(job->baseline, true, saves_predictions); });
   } else {
     say(fmt::format("The predictions of the baseline, {}, are still on the disk.", baseline->config->name));
   }

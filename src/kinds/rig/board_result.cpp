@@ -8,7 +8,8 @@ void put_at(json::object& root, std::string_view path, json::value value) {
   json::object* parent = &root;
   for (auto dot = path.find('.'); dot != std::string_view::npos; dot = path.find('.')) {
     json::value& child = (*parent)[path.substr(0, dot)];
-    parent = child.is_object() ? &child.get_object() : &child.emplace_object();
+    if (!child.is_object()) child.emplace_object();
+    parent = &child.get_object();
     path.remove_prefix(dot + 1);
   }
   (*parent)[path] = std::move(value);

@@ -33,14 +33,15 @@ Action define_rig(CLI::App& app) {
     Reporter reporter(guard, flags->json, false);
     if (!flags->rig.submit.empty() && parse_url(flags->rig.submit).prefix.empty())
       refuse("--submit takes the whole one-time link from a board's \"Take part\" page");
-    const int status =
-        flags->run.empty() ? reporter.report({[&] { return measure_rig(guard, plan_rig(guard, flags->rig)); }}) : 0;
-    const Run run = flags->run.empty() ? reporter.runs().front() : guard.lab.read(guard.lab.require(flags->run));
+    const bool measures = flags->run.empty();
+    int status = 0;
+    if (measures) status = reporter.report({[&] { return measure_rig(guard, plan_rig(guard, flags->rig)); }});
+    const Run run = measures ? reporter.runs().front() : guard.lab.read(guard.lab.require(flags->run));
     const json::value result = is_of_kind(run, kRig) ? encode(run.findings.get<RigFindings>().result) : nullptr;
-    if (result.is_null() && flags->run.empty()) return status;
+    if (result.is_null() && measures) return status;
     if (result.is_null()) refuse("{} is not a valid rig run, so it has no result to send", run.id);
     if (flags->json) {
-      if (!flags->run.empty()) print(runs_as_json({run}, false));
+      if (!measures) print(runs_as_json({run}, false));
       say(dump_pretty(result));
     } else {
       print("\n" + dump_pretty(result));

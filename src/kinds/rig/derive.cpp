@@ -15,7 +15,7 @@ json::value rounded(const Figure& value, double scale = 100) {
 }
 json::value as_gb(const Count& bytes) { return rounded(divide(bytes, kGiB)); }
 
-// The rates that `ollama run --verbose` prints.
+// Derives the rates that `ollama run --verbose` prints.
 Windows derive_ollama_rig(Run& run, const Raw& raw, const RigTest& test) {
   const Requests timed = timed_requests(raw);
   const Requests good = only(timed, &Request::ok);
@@ -48,7 +48,7 @@ Figure idle_watts(const RigSettings& settings, const Traces& traces) {
   return energy ? divide(energy->joules, energy->seconds) : std::nullopt;
 }
 
-// Those that ran the test come first.
+// Lists the machine's GPUs. The GPUs that ran the test come first.
 json::array result_gpus(const Run& run, const Traces& traces) {
   json::array used;
   json::array unused;

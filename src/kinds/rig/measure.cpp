@@ -31,7 +31,7 @@ Outcome rig_by_llama_bench(Recording& recording, const Config& config, const Rig
 Outcome rig_by_ollama(Recording& recording, const RigTest& test) {
   const std::string text = prose(8000, 0);
   const auto words = words_of(text);
-  // It counts towards the 500 words, and keeps the answer going.
+  // The task keeps the answer going. Its five words and the 495 of the text make a prompt of 500 words.
   const std::string task = "Continue this essay at length.\n\n";
   const Ask ask{.messages = {{"user", task + std::string(words.front().begin(), words.at(494).end())}},
                 .max_tokens = test.generate,

@@ -22,7 +22,7 @@ HttpReply call_link(const std::string& link, std::string body) {
   return fetch({.url = root, .path = url.prefix, .body = std::move(body), .silence = 30 * kSecond});
 }
 
-// A board of ours says which tests a link takes. Another may not, and then ours are used.
+// A tokdyno board says which tests a link takes. Another board may not, and then the built-in tests are used.
 RigTests tests_on_offer(const RigOptions& options) {
   const HttpReply reply = options.submit.empty() ? HttpReply() : call_link(options.submit, "");
   const json::value about = try_parse_json(reply.body).value_or(nullptr);
@@ -38,7 +38,8 @@ double memory_gb(Sensors& sensors, std::int64_t index) {
   return static_cast<double>(sensors.all[static_cast<std::size_t>(index)]->gpu->memory_bytes.value_or(0)) / kGiB;
 }
 
-// The largest first. Memory shared with the CPU goes last, since such a GPU is slower than a card beside it.
+// Returns the GPUs that were asked for, or else all GPUs, the largest first. A GPU that shares the CPU's memory goes
+// last, since it is slower than a card beside it.
 std::vector<std::int64_t> usable_gpus(Sensors& sensors, const std::vector<std::int64_t>& asked) {
   std::vector<std::int64_t> gpus;
   while (gpus.size() < sensors.all.size() && sensors.all[gpus.size()]->gpu) gpus.push_back(std::ssize(gpus));
@@ -57,7 +58,7 @@ std::vector<std::int64_t> usable_gpus(Sensors& sensors, const std::vector<std::i
   return gpus;
 }
 
-// How many of the first it takes; 0 if they are not enough.
+// Returns how many of `gpus`, taken in order, the test needs. Returns 0 if they are not enough.
 std::size_t cards_needed(Sensors& sensors, const std::vector<std::int64_t>& gpus, const RigTest& test) {
   double total = 0;
   for (std::size_t count = 1; count <= gpus.size(); ++count) {
@@ -67,7 +68,7 @@ std::size_t cards_needed(Sensors& sensors, const std::vector<std::int64_t>& gpus
   return 0;
 }
 
-// Empty where the file is the test's model.
+// Says how the file differs from the test's model. The text is empty if the file is that model.
 std::string mismatch_of(const Path& file, const RigTest& test) {
   const GgufHeader header = read_gguf_header(file);
   const auto bytes = static_cast<std::int64_t>(fs::file_size(file));
@@ -164,16 +165,23 @@ RigPlan plan_rig(Guard& guard, const RigOptions& options) {
 void submit_rig(const Run& run, const RigOptions& options) {
   const std::string later =
       fmt::format("The result is saved. To send it later: tokdyno rig --run {} --submit LINK", run.id);
-  if (options.submit.empty() || !agreed(options, fmt::format("Send this result to {}, where it will be public?",
-                                                             parse_url(options.submit).authority())))
-    return say("Nothing was sent. " + later);
+  const auto question = [&] {
+    return fmt::format("Send this result to {}, where it will be public?", parse_url(options.submit).authority());
+  };
+  if (options.submit.empty() || !agreed(options, question())) {
+    say("Nothing was sent. " + later);
+    return;
+  }
   const HttpReply reply = call_link(options.submit, dump(run.findings.get<RigFindings>().result.value()));
   if (reply.fault != NetFault::none) fail("the board could not be reached: {}.\n{}", reply.problem, later);
   if (reply.status / 100 != 2) fail("the board answered {}: {}\n{}", reply.status, error_message(reply.body), later);
   const json::value answer = try_parse_json(reply.body).value_or(nullptr);
-  say(at(answer, "rank").is_number() ? fmt::format("Sent. It is number {} in its test: {}",
-                                                   plain_text(at(answer, "rank")), excerpt(text_at(answer, "url")))
-                                     : "Sent. " + excerpt(text_at(answer, "url")));
+  const std::string page = excerpt(text_at(answer, "url"));
+  if (at(answer, "rank").is_number()) {
+    say(fmt::format("Sent. It is number {} in its test: {}", plain_text(at(answer, "rank")), page));
+  } else {
+    say("Sent. " + page);
+  }
   if (!text_at(answer, "withdraw_url").empty())
     say("Keep this link to withdraw it: " + excerpt(text_at(answer, "withdraw_url")));
 }

@@ -54,7 +54,11 @@ RigTests read_rig_tests(const Path& file) {
     refuse_unknown_fields<RigTest>(item, "a test");
     RigTest test = rig_test_from(item);
     const auto same = std::ranges::find(tests, lower(test.id), [](const RigTest& other) { return lower(other.id); });
-    (same != tests.end() ? *same : tests.emplace_back()) = std::move(test);
+    if (same != tests.end()) {
+      *same = std::move(test);
+    } else {
+      tests.push_back(std::move(test));
+    }
   };
   for_each_json_row(embedded::tests_json, "tests.json", add);
   if (!file.empty()) for_each_json_row(read_utf8(file, kMiB), file, add);

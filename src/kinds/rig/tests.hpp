@@ -34,7 +34,7 @@ using RigTests = std::vector<RigTest>;
 
 // Refuses a test whose texts could not safely go into a command, a path or a prompt.
 RigTest rig_test_from(const json::value& item);
-// Ours, then those of `file` if it is given. One with the id of ours replaces it.
+// Returns the built-in tests, then those of `file` if it is given. A test with the id of an earlier one replaces it.
 RigTests read_rig_tests(const Path& file);
 const RigTest* find_test(const RigTests& tests, std::string_view id);
 

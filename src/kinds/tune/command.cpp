@@ -43,7 +43,10 @@ Action define_tune(CLI::App& app) {
     const auto file = config_file(flags->target, guard.lab);
     if (!file) refuse("'{}' is not a config. `tokdyno init` writes one.", excerpt(flags->target));
     wanted.out = flags->out.empty() ? file->parent_path() / (file->stem().string() + "-tuned.toml") : Path(flags->out);
-    if (is_file(wanted.out) && (!(flags->force || is_provisional(wanted.out)) || fs::equivalent(wanted.out, *file)))
+    const auto may_replace = [&] {
+      return (flags->force || is_provisional(wanted.out)) && !fs::equivalent(wanted.out, *file);
+    };
+    if (is_file(wanted.out) && !may_replace())
       refuse("{} exists already. Give another --out, or --force to replace it; it cannot be the starting config.",
              wanted.out.string());
     return Reporter(guard, flags->json, false).report({[&] { return tune(guard, *file, wanted); }});

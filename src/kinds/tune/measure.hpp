@@ -16,7 +16,7 @@ struct TuneOptions {
   Path out;  // the new config
 };
 
-// Whether a search wrote it when its time ran out.
+// Whether the config was written by a search whose time ran out.
 bool is_provisional(const Path& config);
 
 // Searches, sets the winner against the start, and writes it as a config that extends `file`. Trials that an earlier,

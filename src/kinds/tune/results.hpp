@@ -45,9 +45,9 @@ struct TuneSettings {
 };
 BOOST_DESCRIBE_STRUCT(TuneSettings, (), (goal, out_of_time, confirmation))
 
-// "threads=2 flash_attention=false", or "start".
+// Names a trial by its settings, such as "flash_attention=false threads=2". A trial with none is "start".
 std::string describe_changes(const json::object& settings);
-// The best first.
+// Makes a row for each set of settings that was tried, the best first.
 std::vector<TuneRow> rank_trials(const std::deque<TuneTrial>& trials);
 
 }  // namespace tokdyno

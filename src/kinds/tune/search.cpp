@@ -15,15 +15,20 @@ namespace {
 
 constexpr std::size_t kPromptsInATrial = 3;
 constexpr std::int64_t kTrialTokens = 64;
-constexpr double kHopeless = 0.75;  // of the best so far, on the same prompts
-constexpr double kFinalist = 0.93;
+// A trial is dropped once its speed is below this share of the best so far, on the same prompts.
+constexpr double kShareToGoOn = 0.75;
+// Settings that reach this share of the best are finalists, which are tried again.
+constexpr double kShareOfAFinalist = 0.93;
 constexpr std::size_t kMostFinalists = 3;
 constexpr int kFinalRounds = 3;
+// The search gets this share of the time where an A/B run is to confirm its winner.
 constexpr double kShareForSearch = 0.7;
-constexpr std::size_t kOpening = 6;  // bytes of an answer
+// Answers are compared by this many of their first bytes.
+constexpr std::size_t kOpeningBytes = 6;
 
 struct OutOfTime {};
-// No fault of the settings, so the trial is not kept.
+
+// Other work disturbed a trial. That is no fault of the settings, so the trial is not kept.
 struct MachineBusy {
   std::string cause;
 };
@@ -36,12 +41,14 @@ struct SavedTrial {
 };
 BOOST_DESCRIBE_STRUCT(SavedTrial, (), (trial, answers, speeds, degenerate))
 
-// Rounding can turn a greedy answer at any word, but hardly at the first word of every answer.
+// Whether the settings spoil the model's answers. Rounding can change a greedy answer at any word, but hardly at the
+// first word of every answer.
 bool is_damaged(const SavedTrial& tried, const SavedTrial& reference) {
-  std::size_t strays = 0;
-  for (std::size_t i = 0; i < std::min(tried.answers.size(), reference.answers.size()); ++i)
-    strays += tried.answers[i].substr(0, kOpening) != reference.answers[i].substr(0, kOpening) ? 1 : 0;
-  return strays == kPromptsInATrial || (strays > 0 && tried.degenerate && !reference.degenerate);
+  std::size_t differing = 0;
+  for (std::size_t i = 0; i < std::min(tried.answers.size(), reference.answers.size()); ++i) {
+    if (tried.answers[i].substr(0, kOpeningBytes) != reference.answers[i].substr(0, kOpeningBytes)) ++differing;
+  }
+  return differing == kPromptsInATrial || (differing > 0 && tried.degenerate && !reference.degenerate);
 }
 
 // The engine's own words may hold paths, so they are said and not stored.
@@ -79,27 +86,29 @@ class Search {
       say(fmt::format("Resuming after {}. --fresh starts again.", counted(std::ssize(found_.trials), "trial")));
   }
 
-  // One setting at a time from the best so far, and once more if that moved, since settings bear on each other.
-  void climb(const std::vector<Dimension>& space) {
-    visit({}, 1);
+  // Varies one setting at a time, starting from the best settings so far. A second pass follows, since settings bear on
+  // each other. Then the finalists are tried again.
+  void one_at_a_time(const std::vector<Dimension>& space) {
+    try_settings({}, 1);
     for (int pass = 0; pass < 2; ++pass) {
       for (const Dimension& choices : space) {
         const json::object base = best();
-        for (const json::object& choice : choices) visit(changed(base, choice), 1);
+        for (const json::object& choice : choices) try_settings(changed(base, choice), 1);
       }
     }
     std::vector<TuneRow> finalists = rank_trials(found_.trials);
-    const double bar = kFinalist * finalists.front().value.value_or(0);
+    const double bar = kShareOfAFinalist * finalists.front().value.value_or(0);
     std::erase_if(finalists,
                   [&](const TuneRow& row) { return row.outcome != TrialOutcome::measured || row.value < bar; });
     finalists.resize(std::min(finalists.size(), kMostFinalists));
-    for (int round = 2; round <= kFinalRounds && finalists.size() > 1; ++round) {
+    if (finalists.size() < 2) return;
+    for (int round = 2; round <= kFinalRounds; ++round) {
       std::ranges::reverse(finalists);
-      for (const TuneRow& row : finalists) visit(row.settings, round);
+      for (const TuneRow& row : finalists) try_settings(row.settings, round);
     }
   }
 
-  // As often as a finalist.
+  // Tries every combination of settings, each as often as a finalist.
   void grid(const std::vector<Dimension>& space) {
     std::vector<json::object> points(1);
     for (const Dimension& choices : space) {
@@ -110,13 +119,20 @@ class Search {
       }
       points = std::move(longer);
     }
-    visit({}, 1);
-    for (int round = 1; round <= kFinalRounds; ++round, std::ranges::reverse(points)) {
-      for (const json::object& point : points) visit(point, round);
+    try_settings({}, 1);
+    for (int round = 1; round <= kFinalRounds; ++round) {
+      for (const json::object& point : points) try_settings(point, round);
+      std::ranges::reverse(points);
     }
   }
 
  private:
+  // A set of settings that has been tried.
+  struct TriedPoint {
+    std::int64_t number = 0;
+    Values first_speeds;  // of each prompt in its first trial
+  };
+
   static json::object changed(json::object settings, const json::object& choice) {
     merge(settings, choice);
     return settings;
@@ -128,8 +144,9 @@ class Search {
     return config.settings;
   }
 
-  // Less what changes nothing. A value that the start has may still matter: batch_threads would follow threads.
-  [[nodiscard]] json::object essential(json::object settings) const {
+  // Returns the settings without those that change nothing. A value that the start has too may still matter: without
+  // it, batch_threads would follow a change of threads.
+  [[nodiscard]] json::object without_needless(json::object settings) const {
     const json::object wanted = pinned_with(settings);
     for (const auto& [key, value] : json::object(settings)) {
       json::object without = settings;
@@ -146,7 +163,11 @@ class Search {
 
   void keep(SavedTrial saved) {
     const std::string name = describe_changes(saved.trial.settings);
-    saved.trial.point = points_.try_emplace(name, std::ssize(points_), saved.speeds).first->second.first;
+    if (!points_.contains(name)) {
+      const std::int64_t number = std::ssize(points_);
+      points_[name] = {number, saved.speeds};
+    }
+    saved.trial.point = points_.at(name).number;
     found_.trials.push_back(saved.trial);
     if (!reference_ && saved.trial.outcome == TrialOutcome::measured) reference_ = std::move(saved);
   }
@@ -155,13 +176,13 @@ class Search {
   [[nodiscard]] bool can_work(const json::object& settings) const {
     json::object all = pinned_;
     merge(all, settings);
-    return at(all, "flash_attention") != false ||
-           !(contains(text_at(all, "kv_type_v"), "q") || contains(text_at(all, "kv_type"), "q"));
+    const bool is_quantised = contains(text_at(all, "kv_type_v"), "q") || contains(text_at(all, "kv_type"), "q");
+    return !is_quantised || at(all, "flash_attention") != false;
   }
 
-  // Makes a trial unless these settings have had that many, or have failed.
-  void visit(const json::object& given, int times) {
-    const json::object settings = essential(given);
+  // Makes a trial unless these settings have had `times` trials already, or have failed.
+  void try_settings(const json::object& given, int times) {
+    const json::object settings = without_needless(given);
     if (!settings.empty() && !can_work(settings)) return;
     const std::string name = describe_changes(settings);
     const std::vector<TuneRow> rows = rank_trials(found_.trials);
@@ -173,7 +194,7 @@ class Search {
     try {
       const bool may_drop =
           !rows.empty() && rows.front().value && !options_.grid && times == 1 && options_.goal != "tokens_per_joule";
-      measure(saved, may_drop ? points_.at(rows.front().name).second : Values());
+      measure(saved, may_drop ? points_.at(rows.front().name).first_speeds : Values());
     } catch (const Interrupted&) {
       throw;
     } catch (const EngineDidNotStart& error) {
@@ -198,6 +219,7 @@ class Search {
     return options_.goal == "tokens_per_joule" ? pass.tokens_per_joule : pass.decode_tok_s;
   }
 
+  // Makes one trial. It is dropped early if it falls far behind `to_beat`, the best settings' speed on each prompt.
   void measure(SavedTrial& saved, const Values& to_beat) {
     TuneTrial& trial = saved.trial;
     const Target target = config_target(with_settings(config_, trial.settings));
@@ -208,7 +230,7 @@ class Search {
     talk.pace.quiet = true;
     talk.wake({});
     Values& speeds = saved.speeds;
-    for (std::size_t number = 0; number < kPromptsInATrial && trial.outcome == TrialOutcome::measured; ++number) {
+    for (std::size_t number = 0; number < kPromptsInATrial; ++number) {
       const Ask ask{.messages = numbered_prompt(number, options_.prompt_tokens),
                     .max_tokens = guard_.options.max_tokens.value_or(kTrialTokens),
                     .sampling = Sampling{.plain = true}};
@@ -217,17 +239,18 @@ class Search {
       saved.answers.push_back(talk.last_answer.thinking + talk.last_answer.text);
       saved.degenerate |= request.degenerate;
       if (const Figure speed = speed_of(request)) speeds.push_back(*speed);
-      const Figure share = speeds.size() <= to_beat.size()
-                               ? divide(mean_of(speeds), mean_of(std::span(to_beat).first(speeds.size())))
-                               : std::nullopt;
-      if (!share || *share >= kHopeless) continue;
+      if (speeds.size() > to_beat.size()) continue;
+      const Figure share = divide(mean_of(speeds), mean_of(std::span(to_beat).first(speeds.size())));
+      if (!share || *share >= kShareToGoOn) continue;
       trial.outcome = TrialOutcome::dropped;
       trial.note = fmt::format("dropped at {:.0f}% of the best", 100 * *share);
+      break;
     }
     recording.conclude();
-    const Run& run = found_.example.emplace(recording.run);
+    const Run& run = recording.run;
+    found_.example = run;
     trial.value = goal_of(*find_pass(run, kDefaultPass), speeds);
-    // To what the stored text keeps, so that its gain is the same when it is derived again.
+    // The value is rounded to the digits that are stored, so that its gain is the same when it is derived again.
     if (trial.value) trial.value = std::round(*trial.value * 1e6) / 1e6;
     if (reference_ && is_damaged(saved, *reference_)) {
       trial.outcome = TrialOutcome::damaged;
@@ -245,7 +268,7 @@ class Search {
   LineLog log_;
   Deadline deadline_;
   std::optional<SavedTrial> reference_;
-  std::map<std::string, std::pair<std::int64_t, Values>> points_;  // by name: its number, and its first trial's speeds
+  std::map<std::string, TriedPoint> points_;  // by describe_changes() of their settings
 };
 
 }  // namespace
@@ -254,7 +277,11 @@ void search_settings(Guard& guard, const Config& config, const std::vector<Dimen
                      const TuneOptions& options, const Path& journal, Searched& found) {
   Search search(guard, config, options, journal, found);
   try {
-    options.grid ? search.grid(space) : search.climb(space);
+    if (options.grid) {
+      search.grid(space);
+    } else {
+      search.one_at_a_time(space);
+    }
   } catch (const OutOfTime&) {
     found.out_of_time = true;
   } catch (const MachineBusy& busy) {

@@ -7,7 +7,7 @@ namespace tokdyno {
 
 struct Searched {
   std::deque<TuneTrial> trials;
-  std::optional<Run> example;  // of the engine and the machine
+  std::optional<Run> example;  // the latest trial's run, which describes the engine and the machine
   bool out_of_time = false;
 };
 

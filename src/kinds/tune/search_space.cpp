@@ -39,7 +39,7 @@ Dimension listed_dimension(const std::string& list, const Config& pinned) {
   return dimension_of(key == "kv_type" ? kv_type_keys(pinned) : Strings{key}, values);
 }
 
-// What decides whether the model fits comes first.
+// Returns the settings that are searched by default. Those that decide whether the model fits come first.
 std::vector<Dimension> usual_dimensions(const Config& pinned, std::string_view goal) {
   const json::value settings = pinned.settings;
   const GgufHeader header = is_file(pinned.model) ? read_gguf_header(pinned.model) : GgufHeader();
@@ -92,7 +92,7 @@ std::vector<Dimension> search_space(const Config& config, const Strings& lists, 
   if (space.empty())
     refuse("the search space is empty: no value differs from what {} has. Give some, such as --set threads=4,8.",
            config.name);
-  // A slip in a list shows now, and not as a failed trial.
+  // Pinning each choice refuses a mistyped one now, where it would otherwise show as a failed trial.
   for (const Dimension& choices : space) {
     for (const json::object& choice : choices) {
       Config trial = with_settings(config, choice);

@@ -25,10 +25,14 @@ void apply_options(Benchmark& benchmark, const EvalOptions& options) {
     plan.departures.push_back(fmt::format("{} of {} tasks", *options.limit, benchmark.tasks.size()));
     benchmark.tasks.resize(static_cast<std::size_t>(*options.limit));
   }
-  if (options.attempts && std::exchange(plan.attempts, *options.attempts) != plan.attempts)
+  if (options.attempts && *options.attempts != plan.attempts) {
+    plan.attempts = *options.attempts;
     plan.departures.push_back(counted(plan.attempts, "attempt"));
-  if (options.task_time_s && std::exchange(plan.task_time_s, *options.task_time_s) != plan.task_time_s)
+  }
+  if (options.task_time_s && *options.task_time_s != plan.task_time_s) {
+    plan.task_time_s = *options.task_time_s;
     plan.departures.push_back(fmt::format("{:g} s a task", plan.task_time_s));
+  }
 }
 
 }  // namespace
@@ -55,10 +59,11 @@ std::string benchmark_name(const std::string& typed, const EvalOptions& options)
   const Strings standard = benchmark_names();
   if (is_own_file(typed)) {
     const std::string name = Pattern(R"([^\w.+-]+)").replace(Path(typed).stem(), "-");
-    // Its score must never pass for the standard one's.
+    // The score of a user's own file must never pass for that of a standard benchmark.
     return std::ranges::count(standard, lower(name)) > 0 ? "own-" + name : name;
   }
   for (const std::string& name : standard) {
+    // Case, hyphens, underscores and spaces do not matter: "SWE-bench" is "swebench".
     if (Pattern("[-_]").replace(name, "") == Pattern("[-_ ]").replace(lower(typed), "")) return name;
   }
   const std::string hint = suggestion(lower(typed), standard);
@@ -73,7 +78,8 @@ std::unique_ptr<Benchmark> prepare_benchmark(const std::string& typed, const Eva
   benchmark->plan.name = name;
   std::set<std::string_view> ids;
   for (const EvalTask& task : benchmark->tasks) {
-    if (!ids.insert(task.id).second) refuse("the data of {} has the task '{}' twice", name, excerpt(task.id));
+    const bool is_new = ids.insert(task.id).second;
+    if (!is_new) refuse("the data of {} has the task '{}' twice", name, excerpt(task.id));
   }
   apply_options(*benchmark, options);
 

@@ -18,7 +18,7 @@ struct EvalOptions {
 // The key in EvalOptions::data of a folder with LiveCodeBench's code.
 inline constexpr const char* kLcbCode = "livecodebench-code";
 
-// A departure.
+// The departure that is noted where a benchmark's grading code is not the pinned version.
 inline constexpr std::string_view kOtherGrader = "not the pinned grader";
 
 struct EvalTask {
@@ -36,7 +36,7 @@ struct Solution {
 
 struct Grade {
   bool passed = false;
-  std::string note;        // ours, and published: never the model's words
+  std::string note;        // It is published, so it never quotes the model.
   bool timed_out = false;  // which may be because the engine had the CPU
 };
 
@@ -70,11 +70,11 @@ Strings benchmark_names();
 
 std::unique_ptr<Benchmark> make_own_benchmark(const Path& file);
 
-// Those that make up the coding-work score. The tier is "quick", "deep" or "all".
+// Names the benchmarks that make up the coding-work score. The tier is "quick", "deep" or "all".
 Strings benchmarks_of(std::string_view tier);
 // A standard benchmark's name in its usual spelling, or the name of the user's own. Refuses any other.
 std::string benchmark_name(const std::string& typed, const EvalOptions& options);
-// Sets it up, downloading what it needs, and applies the options.
+// Sets a benchmark up, downloading what it needs, and applies the options.
 std::unique_ptr<Benchmark> prepare_benchmark(const std::string& typed, const EvalOptions& options);
 
 // Puts tasks in an order that depends on nothing but their ids. A subset is the start of it.

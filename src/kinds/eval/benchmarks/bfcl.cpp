@@ -24,7 +24,7 @@ class Bfcl final : public Benchmark {
                                       .alone = category.starts_with("multi_turn")});
     }
     for (auto& [name, members] : categories) order_by_hash(members);
-    // In turns, so that a small --limit still meets every category.
+    // The categories take turns, so that a small --limit still meets every category.
     for (std::size_t place = 0; place < kCasesOfEachCategory; ++place) {
       for (const auto& [name, members] : categories) tasks.push_back(members.at(place));
     }
@@ -36,11 +36,11 @@ class Bfcl final : public Benchmark {
   }
 
   Grade grade(const EvalTask& task, const json::value& answer) override {
-    const auto verdict =
-        answer.is_null()
-            ? std::nullopt
-            : adapter_.call({{"do", "grade"}, {"id", task.id}, {"mode", encode(plan.mode)}, {"answer", answer}},
-                            kBfclJobLimit);
+    std::optional<json::value> verdict;
+    if (!answer.is_null()) {
+      const json::object job{{"do", "grade"}, {"id", task.id}, {"mode", encode(plan.mode)}, {"answer", answer}};
+      verdict = adapter_.call(job, kBfclJobLimit);
+    }
     if (!verdict) return {false, "ended the sandbox, or passed its limits"};
     return {flag_at(*verdict, "passed") == true};
   }

@@ -62,20 +62,26 @@ void read_rows(const Path& file, const RowUser& use) {
   const std::string text = read_utf8(is_parquet(file) ? parquet_as_lines(file) : file, kLargestDataFile);
   std::int64_t rows = 0;
   const RowUser counting = [&](const json::value& row) {
-    if (++rows > kMostRows) refuse("the file has more than the limit of {} rows", kMostRows);
+    ++rows;
+    if (rows > kMostRows) refuse("the file has more than the limit of {} rows", kMostRows);
     if (!row.is_object()) refuse("expected a JSON object");
     use(row);
   };
   const bool is_json =
       trim(text).starts_with('{') || trim(text).starts_with('[') || contains(lower(file.extension().string()), "json");
-  (is_json ? for_each_json_row : for_each_csv_row)(text, file.string(), counting);
+  if (is_json) {
+    for_each_json_row(text, file.string(), counting);
+  } else {
+    for_each_csv_row(text, file.string(), counting);
+  }
   if (rows == 0) refuse("{} holds no task", file.string());
 }
 
 bool has_semicolons(const Path& file) {
   if (is_parquet(file)) return false;
   const std::string text = read_utf8(file, kLargestDataFile);
-  for (std::string_view rest = text; !rest.empty();) {
+  std::string_view rest = text;
+  while (!rest.empty()) {
     const std::string line = lower(take_line(rest));
     if (line.contains("answer")) return !line.contains(':') && line.contains(';');
   }

@@ -17,9 +17,9 @@ struct DataSet {
 
 // Reads the user's copy, else the pinned file, which it downloads. A copy that differs is a departure of `plan`.
 void read_data_set(const DataSet& set, const EvalOptions& options, BenchmarkPlan& plan, const RowUser& use);
-// JSON lines, a JSON list, CSV or Parquet.
+// Calls `use` with each row of a file of JSON lines, a JSON list, CSV or Parquet.
 void read_rows(const Path& file, const RowUser& use);
-// Whether it is a CSV file as spreadsheets save it in countries with decimal commas.
+// Whether the file is CSV as spreadsheets save it in countries with decimal commas.
 bool has_semicolons(const Path& file);
 
 // The row's text or number under the first of these names that it has, in any case. Refuses a row with none.

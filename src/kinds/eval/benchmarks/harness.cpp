@@ -7,7 +7,8 @@
 namespace tokdyno {
 namespace {
 
-// For set-up, a reference solution or grading. Each has limits of its own, which a hung engine would never reach.
+// The longest that set-up, a reference solution or grading may take. The harness has limits of its own for each, but
+// would never reach them if Docker hung.
 constexpr Nanos kHarnessLimit = kSecond * 4 * 3600;
 constexpr int kRefusalsInARow = 12;
 
@@ -18,10 +19,9 @@ class Harness {
 
   Solution run(json::object job) {
     if (meter_ != nullptr) {
-      job["url"] = serve_meters(
-                       loop_, 0, [&](const std::string& /*task*/) -> Meter& { return next_request(); },
-                       [](const TaskFault& fault) { throw fault; }) +
-                   "/task/v1";
+      const auto meter_for = [&](const std::string& /*task*/) -> Meter& { return next_request(); };
+      const auto end_the_job = [](const TaskFault& fault) { throw fault; };
+      job["url"] = serve_meters(loop_, 0, meter_for, end_the_job) + "/task/v1";
     }
     loop_.at(now() + 1000 * kHarnessLimit, [] {});  // keeps the loop running
     loop_.on_tick([&] { watch(); });
@@ -55,7 +55,8 @@ class Harness {
       update(ended_, integer_at(message, "ended"));
       if (!object_at(message, "").contains("result")) continue;
       solution_.answer = at(message, "result");
-      return loop_.stop();
+      loop_.stop();
+      return;
     }
     if (meter_ == nullptr || !started_ || ended_) {
       if (now() - ended_.value_or(began_) > kHarnessLimit) throw WorkerLost("hung");
@@ -63,8 +64,11 @@ class Harness {
     }
     Nanos in_commands = now() - *started_;
     for (const MeteredStep& step : meter_->steps()) in_commands -= step.total_ns;
-    if (meter_->spent() || refusals_ >= kRefusalsInARow) return stop("");
-    if (in_commands > std::max(command_limit_, 20 * kSecond)) stop("its commands took too long");
+    if (meter_->spent() || refusals_ >= kRefusalsInARow) {
+      stop("");
+    } else if (in_commands > std::max(command_limit_, 20 * kSecond)) {
+      stop("its commands took too long");
+    }
   }
 
   Worker worker_;
@@ -98,7 +102,7 @@ Solution run_harness(const Python& python, const std::string& script, json::obje
   command.holds = owner.token();
   job["owner"] = owner.name();
   Solution solution = Harness(command, meter, task_time_s).run(std::move(job));
-  // Whatever became of the job, it says nothing of the model if the engine went away under it.
+  // Whatever became of the job, it says nothing of the model if Docker stopped meanwhile.
   if (const auto problem = docker_problem())
     throw TaskFault(Ending::harness_fault, "Docker does not answer: " + *problem);
   return solution;

@@ -14,10 +14,11 @@ inline constexpr std::size_t kDeepTasks = 30;
 Solution run_harness(const Python& python, const std::string& script, json::object job, Meter* meter = nullptr,
                      double task_time_s = 0);
 
-// From an adapter's {"passed": …, "note": …}.
+// Reads a grade from an adapter's {"passed": …, "note": …}.
 Grade grade_from(const json::value& verdict);
 
-// For Benchmark::unfit. A reference solution gets two tries, since one failure may be chance.
+// Returns a reason for Benchmark::unfit if `passes` fails twice.
+// A reference solution gets two tries, since one failure may be chance.
 MaybeText fails_twice(const std::function<bool()>& passes, std::string_view what);
 
 }  // namespace tokdyno

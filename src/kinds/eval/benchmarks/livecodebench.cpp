@@ -18,7 +18,7 @@ constexpr DataSet kLcbData{"livecodebench",
                            134'303'240,
                            "bb4c364f71921c4495a6ad15abe1a927350b720009f4933e2e71f8af0f6fd1f5"};
 constexpr std::string_view kLcbCommit = "28fef95ea8c9f7a547c8329f2cd3d32b92c1fa24";
-// Of what `sha256sum` prints for that commit's .py and .json files under lcb_runner, sorted by name.
+// The hash of what `sha256sum` prints for that commit's .py and .json files under lcb_runner, sorted by name.
 constexpr std::string_view kLcbCodeSha256 = "c3164fd568eb452df862c82a81acf8c3da4fa3aa579f082c649360c635f0d611";
 constexpr std::size_t kNewestProblems = 100;
 // The adapter allows 7 s a test. This is for a program that escapes that.
@@ -98,7 +98,8 @@ class LiveCodeBench final : public Benchmark {
     const Python python("livecodebench");
     Command command = python.command("run_livecodebench.py", {code.package});
     std::vector<Path> readable = python.folders();
-    readable.push_back(command.folder = code.folder);
+    command.folder = code.folder;
+    readable.push_back(code.folder);
     adapter_.emplace(command, readable, false);
 
     const json::value prompts = adapter_->require(
@@ -123,7 +124,7 @@ class LiveCodeBench final : public Benchmark {
  private:
   static Path row_file(std::string_view hash) { return evals_folder() / "livecodebench/problems" / hash; }
 
-  // Without their tests, which are nearly all of the file and wait on the disk.
+  // Returns the problems without their tests. The tests are nearly all of the file, so they stay on the disk.
   std::vector<json::object> newest_problems(const EvalOptions& options) {
     std::vector<json::object> problems;
     read_data_set(kLcbData, options, plan, [&](const json::value& row) {
@@ -133,9 +134,9 @@ class LiveCodeBench final : public Benchmark {
       const std::string text = dump(row);
       const std::string hash = sha256(text);
       if (!is_file(row_file(hash))) write_atomically(row_file(hash), text);
-      merge(problems.emplace_back(row.get_object()),
-            {{"public_test_cases", "[]"}, {"private_test_cases", "[]"}, {"sha256", hash}});
-      problems.back() = json::object(problems.back());  // frees the tests' room
+      json::object problem = row.get_object();
+      merge(problem, {{"public_test_cases", "[]"}, {"private_test_cases", "[]"}, {"sha256", hash}});
+      problems.push_back(problem);  // A copy does not keep the memory that the tests took.
     });
     std::ranges::stable_sort(problems, std::greater(), [](const json::object& problem) {
       return std::pair(text_at(problem, "contest_date"), text_at(problem, "question_id"));

@@ -6,7 +6,7 @@
 namespace tokdyno {
 namespace {
 
-// Read here. The fields of the prompt are read by prompt_from().
+// The fields of a task that this file reads. The fields of the prompt are read by prompt_from().
 constexpr std::array kTaskFields{"id", "group", "answer", "grader"};
 
 // A JSON number is as it is meant, so only a text can be ambiguous, or prove anything of the others.

@@ -13,7 +13,7 @@ constexpr DataSet kVerified{"swebench",
                             "030cfd7f2a704c4c0226e7f104c725a3b41230b1d3517f9c915ad7ea5be3fa25"};
 constexpr std::int64_t kIssueImageBytes = 2560 * kMiB;
 
-// Their gold patches are reported to fail, always or at times, or to need a web service.
+// The gold patches of these tasks are reported to fail, always or at times, or to need a web service.
 bool is_known_broken(const EvalTask& task) {
   constexpr std::string_view kBroken =
       " astropy__astropy-7606 astropy__astropy-8707 astropy__astropy-8872 django__django-10097 "
@@ -27,7 +27,8 @@ class SweBench final : public Benchmark {
     plan = {.task_time_s = kDeepTaskSeconds,
             .grader = "swebench 5.0.2, after mini-swe-agent 2.4.6",
             .single_request = false};
-    calls_tools = exclusive = true;
+    calls_tools = true;
+    exclusive = true;
     require_docker("swebench", false);
     read_data_set(kVerified, options, plan, [&](const json::value& row) {
       for (const char* needed : {"problem_statement", "patch", "image", "eval_script", "log_parser", "eval_type"})
@@ -60,10 +61,11 @@ class SweBench final : public Benchmark {
   Grade grade(const EvalTask& task, const json::value& answer) override {
     if (!text_at(answer, "note").empty()) return grade_from(answer);
     const std::string_view exit = text_at(answer, "exit");
-    if (trim(text_at(answer, "patch")).empty())
-      return {false, exit == "RepeatedFormatError" ? "no usable command"
-                     : exit == "LimitsExceeded"    ? "too many steps"
-                                                   : "no patch"};
+    if (trim(text_at(answer, "patch")).empty()) {
+      if (exit == "RepeatedFormatError") return {false, "no usable command"};
+      if (exit == "LimitsExceeded") return {false, "too many steps"};
+      return {false, "no patch"};
+    }
     return grade_from(
         run_harness(*python_, kScript, {{"do", "grade"}, {"row", task.key}, {"patch", at(answer, "patch")}}).answer);
   }

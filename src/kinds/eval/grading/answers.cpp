@@ -11,18 +11,24 @@
 namespace tokdyno {
 namespace {
 
-// Longer than any result, and so short that no pattern is slow on it.
+// Patterns search at most this many bytes. That is more than any result has, and too few to make a pattern slow.
 constexpr std::size_t kLongestResult = 2000;
 
 // Calls `read` with what follows each "Answer:", the last first, until it gives something.
 template <class Read>
 auto after_last_label(std::string_view answer, Read read) -> decltype(read(answer)) {
   static const Pattern label(R"(\A[ \t*_}]*(?::|：))");
-  const std::string small = lower(answer);
-  for (auto found = small.rfind("answer"); found != std::string::npos;
-       found = found > 0 ? small.rfind("answer", found - 1) : std::string::npos) {
-    const auto colon = label.find(answer.substr(found + 6, 64));
-    if (auto result = colon ? read(answer.substr(found + 6 + colon->front().size())) : std::nullopt) return result;
+  const std::string lower_case = lower(answer);
+  constexpr std::string_view kWord = "answer";
+  constexpr std::size_t kLongestGapToColon = 64;
+  auto found = lower_case.rfind(kWord);
+  while (found != std::string::npos) {
+    const std::string_view rest = answer.substr(found + kWord.size());
+    if (const auto colon = label.find(rest.substr(0, kLongestGapToColon))) {
+      if (auto result = read(rest.substr(colon->front().size()))) return result;
+    }
+    if (found == 0) break;
+    found = lower_case.rfind(kWord, found - 1);
   }
   return std::nullopt;
 }
@@ -68,41 +74,49 @@ bool is_or_wraps(std::string_view given, std::string_view wanted) {
 }  // namespace
 
 std::optional<std::string_view> last_boxed(std::string_view answer) {
-  auto command = answer.rfind("\\boxed");
-  // An empty box quotes the prompt.
-  while (command != std::string_view::npos && answer.substr(command + 6).starts_with("{}"))
-    command = answer.substr(0, command).rfind("\\boxed");
+  constexpr std::string_view kBoxed = "\\boxed";
+  auto command = answer.rfind(kBoxed);
+  // An empty box only quotes the prompt.
+  while (command != std::string_view::npos && answer.substr(command + kBoxed.size()).starts_with("{}"))
+    command = answer.substr(0, command).rfind(kBoxed);
   if (command == std::string_view::npos) return std::nullopt;
-  const std::string_view rest = trim(answer.substr(command + 6, kLongestResult));
+  const std::string_view rest = trim(answer.substr(command + kBoxed.size(), kLongestResult));
+  if (!rest.starts_with('{')) return std::nullopt;
   int depth = 0;
-  for (std::size_t i = 0; i < rest.size() && rest[0] == '{'; ++i) {
-    depth += rest[i] == '{' ? 1 : rest[i] == '}' ? -1 : 0;
+  for (std::size_t i = 0; i < rest.size(); ++i) {
+    if (rest[i] == '{') ++depth;
+    if (rest[i] == '}') --depth;
     if (depth == 0) return rest.substr(1, i - 1);
-    if (rest[i] == '\\') ++i;
+    if (rest[i] == '\\') ++i;  // An escaped brace does not count.
   }
   return std::nullopt;
 }
 
 Count boxed_integer(std::string_view answer) {
-  static const Pattern dressing(
+  // This matches LaTeX that changes only a number's looks, such as \textbf, \, and ^\circ.
+  static const Pattern formatting(
       R"(\\(?:text(?:bf|rm)?|math(?:bf|rm)|boldsymbol|displaystyle)\b|\\[,;! ]|\^\{?\\circ\}?|[\s$*~])");
+  // This matches an integer with any brackets around it, such as "{042}" or "(-7).".
   static const Pattern integer(R"(\A[{(]*(-?\d{1,15})[})]*\.?\}*\z)");
   const auto boxed = last_boxed(answer);
   if (!boxed) return std::nullopt;
-  const std::string bare = dressing.replace(std::string(*boxed), "");
+  const std::string bare = formatting.replace(std::string(*boxed), "");
   const auto digits = integer.find(std::string_view(bare).substr(bare.rfind('=') + 1));
   return digits ? to_integer((*digits)[1]) : std::nullopt;
 }
 
 std::optional<char> last_choice(std::string_view answer, char last_letter) {
-  // "A", "a" and "I" are words too, and "B or C" is no choice.
+  // The pattern's first line skips any markup, such as "**(" or "\boxed{". Its second takes a capital letter (group 1),
+  // or a small one that ends the line (group 2). It skips the words "A", "a" and "I", and hedges such as "B or C".
   static const Pattern letter(
       R"(\A(?:[\s*_$(\[{<`]|\\(?:boxed|text(?:bf)?|math(?:bf|rm)|[(\[]))*+)"
       R"((?![AI] (?!(?:is|because|since)\b)[a-z])(?:([A-Z])(?![\w']|\)?(?: or | and |/|, )\(?[A-Z]\b)|([a-z])[ *_$)\]}.]*$))");
   return after_last_label(answer, [&](std::string_view rest) -> std::optional<char> {
     const auto found = letter.find(rest.substr(0, kLongestResult));
     if (!found) return std::nullopt;
-    const char choice = (*found)[1].empty() ? static_cast<char>((*found)[2][0] - 'a' + 'A') : (*found)[1][0];
+    const std::string& capital = (*found)[1];
+    const std::string& small_letter = (*found)[2];
+    const char choice = capital.empty() ? static_cast<char>(small_letter[0] - 'a' + 'A') : capital[0];
     return choice <= last_letter ? std::optional(choice) : std::nullopt;
   });
 }

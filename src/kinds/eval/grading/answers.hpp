@@ -8,7 +8,7 @@ namespace tokdyno {
 
 // What the last \boxed holds, with its braces matched.
 std::optional<std::string_view> last_boxed(std::string_view answer);
-// That, as an integer. It may have leading zeros, be set in bold, or end an equation.
+// The last boxed text, as an integer. It may have leading zeros, be set in bold, or end an equation.
 Count boxed_integer(std::string_view answer);
 // The letter of the last "Answer: X", in upper case. By default X itself is none, since it quotes the prompt.
 std::optional<char> last_choice(std::string_view answer, char last_letter = 'W');

@@ -9,6 +9,7 @@
 namespace tokdyno {
 namespace {
 
+// Maps a typographic or full-width character to the ASCII one that it stands for. Any other is left as it is.
 utf8proc_int32_t ascii_like(utf8proc_int32_t code, void* /*unused*/) {
   constexpr utf8proc_int32_t kFullWidthOffset = U'！' - U'!';
   const auto point = static_cast<char32_t>(code);

@@ -36,9 +36,9 @@ Grade grade_number(const AnswerKey& key, std::string_view reply) {
 
 // LaTeX less what changes only its looks: spacing, \left and \right, the d of \dfrac, the braces of {,}.
 std::string bare_latex(std::string_view text) {
-  static const Pattern dressing(
+  static const Pattern formatting(
       R"(\s|\\[,;! ]|\\(?:left|right)\b|(?<=\\)[dt](?=frac)|\{(?=,\})|(?<=\{,)\}|\\(?=[$%]))");
-  return dressing.replace(plain_punctuation(stated_answer(text)), "");
+  return formatting.replace(plain_punctuation(stated_answer(text)), "");
 }
 
 Grade grade_boxed(const AnswerKey& key, std::string_view reply) {
@@ -91,7 +91,8 @@ std::string default_grader(std::string_view answer) {
 Grade grade_reply(const AnswerKey& key, std::string_view reply) {
   Strings names;
   for (const OwnGrader& grader : kOwnGraders) {
-    if (lower(key.grader) == names.emplace_back(grader.name)) return grader.grade(key, reply);
+    if (lower(key.grader) == grader.name) return grader.grade(key, reply);
+    names.emplace_back(grader.name);
   }
   refuse("unknown grader '{}'.{} There are: {}.", excerpt(key.grader), suggestion(key.grader, names),
          join(names, ", "));

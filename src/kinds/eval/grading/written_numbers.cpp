@@ -11,7 +11,7 @@
 namespace tokdyno {
 namespace {
 
-// Longer than any number, and so short that no pattern is slow on it.
+// Patterns search at most this many bytes. That is more than any number has, and too few to make a pattern slow.
 constexpr std::size_t kSearchedBytes = 120;
 
 constexpr std::string_view kCurrency = R"((?:[A-Z]{0,2}\$|€|£|¥|₹|₩|₽|₺|USD|EUR|GBP|CHF))";
@@ -24,6 +24,7 @@ Pattern number_pattern(const std::string& expression) {
 }
 
 Figure value_of_digits(const std::string& text, char decimal_mark) {
+  // This matches India's grouping of digits, as in "12,34,567".
   static const Pattern lakhs(R"(\A\d{1,2}(?:,\d\d)+,\d{3}(?:\.\d+)?\z)");
   if (lakhs.find(text)) return to_number(replace_all(text, ",", ""));
   return to_local_number((text.starts_with('.') ? "0" : "") + replace_all(text, "_", ""), decimal_mark);
@@ -42,6 +43,8 @@ struct CellParts {
 };
 
 std::optional<CellParts> cell_parts(std::string_view cell) {
+  // This matches a whole cell, such as "-$1,200", "$-5", "1,5E-05", "12 %" or "(300)".
+  enum Group : std::uint8_t { kMinusOrBracket = 1, kMinusAfterCurrency, kNumber, kExponent, kClosingBracket };
   static const Pattern form =
       number_pattern(R"(\A(?:([-(])|\+)? ?CURRENCY? ?(-)?(DIGITS)(?:[eE]([-+]?\d{1,3}))? ?(?:%|CURRENCY)?(\))?\z)");
   if (cell.size() > kSearchedBytes) return std::nullopt;
@@ -49,8 +52,9 @@ std::optional<CellParts> cell_parts(std::string_view cell) {
   if (!found) return std::nullopt;
   const Strings& group = *found;
   // Accountants put a negative amount in brackets.
-  if ((group[1] == "(") != (group[5] == ")")) return std::nullopt;
-  return CellParts{!group[1].empty() || !group[2].empty(), group[3], group[4]};
+  if ((group[kMinusOrBracket] == "(") != (group[kClosingBracket] == ")")) return std::nullopt;
+  const bool negative = !group[kMinusOrBracket].empty() || !group[kMinusAfterCurrency].empty();
+  return CellParts{negative, group[kNumber], group[kExponent]};
 }
 
 // Turns LaTeX and superscripts into what a person would type: \frac{1}{2} into 1/2, and 10⁻³ into 10^-3.
@@ -88,6 +92,8 @@ char proven_decimal_mark(std::string_view cell) {
 }
 
 Figure last_number(std::string_view text, char decimal_mark) {
+  // The pattern matches a number at the end of a text, such as "-$5", "2e3", "2 x 10^3", "2^10" or "1/2".
+  enum Group : std::uint8_t { kMinus = 1, kMinusAfterCurrency, kNumber, kExponent, kPowerOfTen, kPower, kDivisor };
   // A dash after a digit or a letter is no sign: "pages 10-12".
   static const Pattern number =
       number_pattern(R"((?<![\d.])(?<!\d,)((?<![\w)])-)?CURRENCY?((?<![\w)])-)?(DIGITS))"
@@ -103,15 +109,16 @@ Figure last_number(std::string_view text, char decimal_mark) {
   if (!found) return std::nullopt;
   const std::string_view before = near_end.substr(0, near_end.size() - found->front().size());
   const Strings& group = *found;
-  const std::string& power = group[6];
-  const std::string& divisor = group[7];
+  const std::string& power = group[kPower];
+  const std::string& divisor = group[kDivisor];
   // In "2 1/2" the fraction is not the whole.
   if (inside.find(before) || (!divisor.empty() && whole_part.find(before))) return std::nullopt;
 
-  Figure value = value_of_digits(group[3], decimal_mark);
+  Figure value = value_of_digits(group[kNumber], decimal_mark);
   if (value && !power.empty()) value = std::pow(*value, to_number(replace_all(power, "+", "")).value_or(0));
   if (!divisor.empty()) value = divide(value, value_of_digits(divisor, decimal_mark));
-  return scaled(value, !group[1].empty() || !group[2].empty(), group[4] + group[5]);
+  const bool negative = !group[kMinus].empty() || !group[kMinusAfterCurrency].empty();
+  return scaled(value, negative, group[kExponent] + group[kPowerOfTen]);
 }
 
 bool same_number(const Figure& a, const Figure& b) { return a && b && std::abs(*a - *b) <= 5e-16 * std::abs(*b); }

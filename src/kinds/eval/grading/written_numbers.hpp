@@ -6,7 +6,7 @@ namespace tokdyno {
 
 // "1,234" and "1.234" can be read in two ways, and are read as `decimal_mark` says. No other number needs it.
 
-// A text that is one number, as a spreadsheet writes it: "−1.234,5", "$1,200", "12%", "1,5E-05", "(300)".
+// Reads a text that is one number, as a spreadsheet writes it: "−1.234,5", "$1,200", "12%", "1,5E-05", "(300)".
 Figure cell_number(std::string_view cell, char decimal_mark);
 // The decimal mark that such a text proves, or 0.
 char proven_decimal_mark(std::string_view cell);
@@ -15,7 +15,7 @@ char proven_decimal_mark(std::string_view cell);
 // Null where the last digits are a part of something else, such as a root.
 Figure last_number(std::string_view text, char decimal_mark);
 
-// Equal but for the rounding of their arithmetic.
+// Whether two numbers are equal but for the rounding of their arithmetic.
 bool same_number(const Figure& a, const Figure& b);
 
 }  // namespace tokdyno

@@ -23,14 +23,15 @@ struct Job {
   Nanos limit;
   Meter* meter;
   Strings replies;
-  bool exposed = false;  // to the model's text
+  bool exposed = false;  // whether the sandbox has been given any of the model's text
 
   json::value run(Worker& worker) {
     exposed = false;
     worker.send(line);
     json::value result;
     std::size_t asked = 0;
-    for (Nanos deadline = now() + limit; now() < deadline;) {
+    Nanos deadline = now() + limit;
+    while (now() < deadline) {
       const auto heard = worker.receive(100 * kMillisecond);
       if (!heard && private_and_shared_memory(process_tree(worker.pid())) > kSandboxMemory)
         throw WorkerLost("used more than " + format_bytes(kSandboxMemory));
@@ -46,7 +47,8 @@ struct Job {
         const ProxyReply reply = answer_openai(*meter, at(message, "ask"));
         replies.push_back(dump(json::object{{"status", reply.status}, {"body", reply.body}}));
       }
-      worker.send(replies[asked++]);
+      worker.send(replies[asked]);
+      ++asked;
       deadline += now() - began;
     }
     throw WorkerLost("ran for more than " + format_duration(to_seconds(limit)));
@@ -72,7 +74,9 @@ std::unique_ptr<Worker> SandboxedAdapter::take_worker() {
 
 std::optional<json::value> SandboxedAdapter::call(const json::object& job, Nanos limit, Meter* meter) {
   Job work{dump(job), limit, meter};
-  for (int crashes = 0, faults = 0; crashes < 2;) {
+  int crashes = 0;  // losses of the sandbox that the model's text may have caused
+  int faults = 0;   // all other losses
+  while (crashes < 2) {
     std::unique_ptr<Worker> worker = take_worker();
     try {
       json::value result = work.run(*worker);
@@ -80,7 +84,11 @@ std::optional<json::value> SandboxedAdapter::call(const json::object& job, Nanos
       if (reuse_) idle_.push_back(std::move(worker));
       return result;
     } catch (const WorkerLost& loss) {
-      ++(work.exposed && !job.contains("set_up") ? crashes : faults);
+      if (work.exposed && !job.contains("set_up")) {
+        ++crashes;
+      } else {
+        ++faults;
+      }
       if (faults == 2) throw TaskFault(Ending::harness_fault, "the sandbox " + describe_loss(loss, *worker));
     }
   }

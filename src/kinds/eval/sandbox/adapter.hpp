@@ -14,7 +14,7 @@ class SandboxedAdapter {
   // The job's requests to the model go to `meter`, and their time does not count against `limit`. Gives nothing where
   // the model's text ended the sandbox or passed its limits, twice. Throws TaskFault for any other failure.
   std::optional<json::value> call(const json::object& job, Nanos limit, Meter* meter = nullptr);
-  // For set-up, where a failure is a missing prerequisite.
+  // Runs a job of the set-up. A failure is refused as a missing prerequisite, with "cannot " and `what`.
   json::value require(json::object job, std::string_view what);
 
  private:
@@ -26,7 +26,7 @@ class SandboxedAdapter {
   std::vector<std::unique_ptr<Worker>> idle_;
 };
 
-// "ended: " and the last lines that it printed.
+// Says how a worker was lost, with the last lines that it printed.
 std::string describe_loss(const WorkerLost& loss, const Worker& worker);
 
 }  // namespace tokdyno

@@ -64,8 +64,8 @@ bool remove_containers(const Strings& arguments) {
   return true;
 }
 
-// Null where the engine's disk cannot be seen from here.
-std::optional<std::int64_t> free_bytes_of_engine() {
+// Returns null where Docker's disk cannot be seen from here.
+std::optional<std::int64_t> free_bytes_of_docker() {
   const Output about = docker({"info", "--format", "{{.Name}}\t{{.DockerRootDir}}"});
   const std::string line = std::string(trim(about.text));
   const auto fields = split(line, '\t');
@@ -76,16 +76,18 @@ std::optional<std::int64_t> free_bytes_of_engine() {
 }
 
 void pull_image(const std::string& image, std::string_view benchmark) {
-  std::string said;
-  const int status = run_lines(
-      {.words = {"docker", "pull", image}}, 1800 * kSecond,
-      [&](std::string_view line, Nanos /*arrived*/) { show_progress(fmt::format("{}: {}", image, said = line)); });
+  std::string last_line;
+  const auto show_line = [&](std::string_view line, Nanos /*arrived*/) {
+    last_line = line;
+    show_progress(fmt::format("{}: {}", image, line));
+  };
+  const int status = run_lines({.words = {"docker", "pull", image}}, 1800 * kSecond, show_line);
   show_progress("");
   if (status != 0)
     refuse(
         "{} needs the image {}, which is not here and cannot be pulled: {}\nCheck the network, or bring it with "
         "`docker load`.",
-        benchmark, image, excerpt(said, 300));
+        benchmark, image, excerpt(last_line, 300));
 }
 
 }  // namespace
@@ -126,7 +128,7 @@ void require_images(std::string_view benchmark, const Strings& images, std::int6
       missing.push_back(image);
   }
   const std::int64_t download = std::ssize(missing) * bytes_each;
-  const auto free = free_bytes_of_engine();
+  const auto free = free_bytes_of_docker();
   if (free && *free < download + kRoomForContainers) {
     refuse("{} needs about {} for {} and its containers, and Docker's disk has {} free", benchmark,
            format_bytes(download + kRoomForContainers), counted(std::ssize(missing), "image"), format_bytes(*free));

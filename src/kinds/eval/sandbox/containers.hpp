@@ -8,11 +8,11 @@ namespace tokdyno {
 
 // The user's variables that docker needs, and no others.
 Environment docker_variables();
-// Why it does not answer, if it does not.
+// Returns why Docker does not answer, or null if it does.
 std::optional<std::string> docker_problem();
 // Refuses, with the remedy, where there is no engine.
 void require_docker(std::string_view benchmark, bool with_compose);
-// Says which are missing, checks the disk, and pulls them. Refuses an image that it cannot get.
+// Says which images are missing, checks the disk, and pulls them. Refuses an image that it cannot get.
 void require_images(std::string_view benchmark, const Strings& images, std::int64_t bytes_each);
 
 // A name for one job's containers, networks and volumes. All that have it in theirs are removed when this object or
@@ -24,7 +24,7 @@ class ContainerOwner {
   [[nodiscard]] const std::string& name() const { return name_; }
   // For Command::holds, so that the removal comes after that command has ended.
   [[nodiscard]] int token() const { return watchdog_->pipe(); }
-  // Removed with the containers.
+  // A folder for the job's files, which is removed with the containers.
   [[nodiscard]] const Path& scratch() const { return scratch_; }
 
  private:

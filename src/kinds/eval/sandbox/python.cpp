@@ -34,7 +34,8 @@ Output attempt(const Strings& words) {
   Output output;
   output.status = run_lines(command, 900 * kSecond, [&](std::string_view line, Nanos /*arrived*/) {
     show_progress(std::string(line));
-    (output.text += line) += '\n';
+    output.text += line;
+    output.text += '\n';
   });
   show_progress("");
   return output;
@@ -64,7 +65,7 @@ void install_packages(const Path& folder, const std::string& python, const std::
           what);
 }
 
-// Ours and never the user's, so that the sandbox can mount its whole folder.
+// Installs a Python of tokdyno's own. The user's is never used, so that the sandbox can mount its whole folder.
 Path base_python() {
   const Path folder = evals_folder() / "python";
   const Path note = folder / "program";

@@ -4,7 +4,7 @@
 
 namespace tokdyno {
 
-// In the user's cache: environments, adapters and data sets.
+// The folder in the user's cache that holds environments, adapters and data sets.
 Path evals_folder();
 
 // Python 3.12 with the packages of adapters/NAME.lock, built on first use.
@@ -14,7 +14,7 @@ class Python {
 
   // Runs one of our adapters. It gets none of the user's variables.
   [[nodiscard]] Command command(const std::string& script, const Strings& arguments = {}) const;
-  // All that it needs to read, beyond the system's own folders.
+  // The folders that an adapter needs to read, beyond the system's own folders.
   [[nodiscard]] std::vector<Path> folders() const;
 
  private:

@@ -5,7 +5,7 @@
 namespace tokdyno {
 
 inline constexpr std::int64_t kSandboxProcessMemory = 4096 * kMiB;
-// Of all its processes together. Whoever waits for the sandbox enforces this one.
+// The limit for all of a sandbox's processes together. The code that waits for the sandbox enforces it.
 inline constexpr std::int64_t kSandboxMemory = 6144 * kMiB;
 
 // The command under bubblewrap: unprivileged, with no network, and with bounded memory, processes and files. It sees
