@@ -18,6 +18,7 @@ void explain_unknowns(Run& run, const Traces& traces, const std::vector<RowEnerg
     return std::ranges::any_of(rows, [&](const RowEnergy& row) { return row.was_measured && !(row.figures->*figure); });
   };
   const std::string no_gpu = why_no_gpu(run, traces);
+  // The lack of a GPU explains every GPU figure. `otherwise` is the reason where there was one.
   const auto explain = [&](const char* figure, const char* otherwise) {
     run.unknown[figure] = no_gpu.empty() ? otherwise : no_gpu;
   };
@@ -74,7 +75,7 @@ Check check_placement(Run& run, const Traces& traces) {
                         evidence)};
   }
   const bool no_gpu_here = run.hardware && run.hardware->gpus.empty();
-  // Method 1 took that for proof of the CPU, though the engine may have a GPU that has no sensors.
+  // Method 1 takes a machine on which no GPU was found for proof of the CPU, though a GPU may merely lack sensors.
   const bool assumes_cpu = where == Placement::unknown && run.method < 2;
   if (no_gpu_here && (where == Placement::cpu || assumes_cpu))
     return {"placement", Verdict::pass, "No GPU was found on this machine."};
@@ -90,6 +91,13 @@ Check check_placement(Run& run, const Traces& traces) {
                              : "A smaller quantisation or context may fit the GPU, and be much faster.")};
 }
 
+bool counter_and_samples_disagree(const Energy& energy) {
+  constexpr double kLargestDifference = 0.1;
+  if (energy.method != "counter" || !energy.integrated_j) return false;
+  return std::abs(*energy.integrated_j / energy.joules - 1) > kLargestDifference;
+}
+
+// Warns where a row was too short for its energy to be trusted, or where the counter and the power samples disagree.
 std::optional<Check> check_energy(const std::vector<RowEnergy>& rows) {
   std::optional<Check> check;
   for (const RowEnergy& row : rows) {
@@ -101,8 +109,7 @@ std::optional<Check> check_energy(const std::vector<RowEnergy>& rows) {
                fmt::format("'{}' worked for only {:.1f} s. Sensors lag, so energy over less than 5 s is rough and "
                            "tends to read low.",
                            name, energy->seconds)};
-    } else if (energy->method == "counter" && energy->integrated_j &&
-               std::abs(*energy->integrated_j / energy->joules - 1) > 0.1) {
+    } else if (counter_and_samples_disagree(*energy)) {
       return Check{"energy", Verdict::warn,
                    fmt::format("For '{}' the energy counter gives {:.0f} J and the power samples {:.0f} J. The "
                                "counter's figure is shown.",
@@ -134,10 +141,8 @@ void check_launch(const Launch& launch, std::vector<Check>& checks) {
 }
 
 Check check_clean_start(const Launch& launch) {
-  return launch.start_warnings.empty()
-             ? Check{"clean_start", Verdict::pass,
-                     "The run held the lock, and no GPU that tokdyno can read was in use or hot."}
-             : Check{"clean_start", Verdict::warn, join(launch.start_warnings, " ")};
+  if (!launch.start_warnings.empty()) return {"clean_start", Verdict::warn, join(launch.start_warnings, " ")};
+  return {"clean_start", Verdict::pass, "The run held the lock, and no GPU that tokdyno can read was in use or hot."};
 }
 
 void derive_conditions(Run& run, const Raw& raw, const Traces& traces, const Windows& timed,

@@ -26,6 +26,7 @@ std::vector<RowEnergy> energy_by_row(const std::vector<Row>& rows) {
 void derive_conditions(Run& run, const Raw& raw, const Traces& traces, const Windows& timed,
                        const std::vector<RowEnergy>& rows);
 
+// Adds two checks: that the engine ran with the config's settings, and that it had a clean start.
 void check_launch(const Launch& launch, std::vector<Check>& checks);
 Check check_clean_start(const Launch& launch);
 

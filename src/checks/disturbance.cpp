@@ -12,7 +12,7 @@ constexpr double kLeastCpuBoundShare = 0.25;
 // A worker thread too many is ready to run all the time. An engine's helper threads, which send the tokens or collect
 // garbage, add up to well under one such thread.
 constexpr double kLeastSurplusOfAWorker = 0.8;
-// What a fast SSD needs for one page.
+// A fast SSD needs this long to read one page.
 constexpr double kMajorFaultSeconds = 100e-6;
 // A desktop takes this much of its GPU, in the gaps between the engine's kernels.
 constexpr double kDesktopGpuShare = 0.1;
@@ -25,17 +25,20 @@ void add_cpu_losses(const Contention& seen, double seconds, LostTime& lost) {
   const double waited = to_seconds(*seen.engine_wait_ns);
   const double others = std::max(0.0, to_seconds(*seen.others_cpu_ns) - rounding);
   const double stolen = std::max(0.0, to_seconds(seen.stolen_ns.value_or(0)) - rounding);
-  const double unhindered = std::max(seconds - waited - stolen, 0.2 * seconds);
+  constexpr double kLeastUnhinderedShare = 0.2;
+  const double unhindered = std::max(seconds - waited - stolen, kLeastUnhinderedShare * seconds);
   if (worked < kLeastCpuBoundShare * unhindered) return;
 
   const double engine_share = worked / (worked + others);
-  // With more threads than cores they wait for one another, and outsiders cost only the CPU time that they take.
+  // Where the engine has more threads than cores, they wait for one another, and outsiders cost only the CPU time that
+  // they take.
   const double surplus_threads = (worked + waited) / seconds - cores;
   if (surplus_threads > 0.1 * cores) {
     lost.to_other_processes = 1 - engine_share;
     if (surplus_threads > kLeastSurplusOfAWorker) lost.to_its_own_threads = surplus_threads / (surplus_threads + cores);
   } else {
-    // Its threads work in step, so one that waits holds up all. But none waits for longer than others ran.
+    // The engine's threads work in step, so one that waits holds up all. But none waits for longer than other processes
+    // ran.
     lost.to_other_processes = std::min({waited, others, seconds}) / seconds;
   }
   // The host takes time from every core, mostly from several at once.
@@ -46,7 +49,10 @@ LostTime mean_loss(const std::vector<const WatchedWork*>& pieces) {
   LostTime mean;
   for (const WatchedWork* piece : pieces) {
     LostTime lost = lost_time(*piece->seen);
-    if (piece->loads_the_model) lost.to_others_memory = lost.to_its_own_paging = 0;
+    if (piece->loads_the_model) {
+      lost.to_others_memory = 0;
+      lost.to_its_own_paging = 0;
+    }
     for (const auto share :
          {&LostTime::to_other_processes, &LostTime::to_the_host, &LostTime::to_others_memory,
           &LostTime::to_others_on_the_gpu, &LostTime::to_its_own_threads, &LostTime::to_its_own_paging})
@@ -55,7 +61,7 @@ LostTime mean_loss(const std::vector<const WatchedWork*>& pieces) {
   return mean;
 }
 
-// Of the pieces that feed each row.
+// Returns, for each row, the mean loss of the pieces of work that feed it.
 std::map<std::string, LostTime> loss_by_row(const std::vector<WatchedWork>& work) {
   std::map<std::string, std::vector<const WatchedWork*>> rows;
   for (const WatchedWork& piece : work) {
@@ -66,7 +72,7 @@ std::map<std::string, LostTime> loss_by_row(const std::vector<WatchedWork>& work
   return losses;
 }
 
-// Empty where both the engine's cores and its GPUs were seen.
+// Says why a disturbance could have gone unseen. The text is empty if both the engine's cores and its GPUs were seen.
 std::string blind_spot(const Run& run, const std::vector<WatchedWork>& work) {
   if (!run.hardware) return "The server runs on another machine, whose other work cannot be seen.";
   if (work.empty()) return "Nothing was timed.";
@@ -94,7 +100,11 @@ LostTime lost_time(const Contention& seen) {
   const double paging =
       std::min(1.0, kMajorFaultSeconds * static_cast<double>(seen.major_faults.value_or(0)) / seconds);
   const bool pushed_out = seen.reclaimed_pages > 0 && seen.others_memory_percent > 50;
-  (pushed_out ? lost.to_others_memory : lost.to_its_own_paging) = paging;
+  if (pushed_out) {
+    lost.to_others_memory = paging;
+  } else {
+    lost.to_its_own_paging = paging;
+  }
 
   const double shared = std::min(1.0, to_seconds(seen.others_gpu_ns.value_or(0)) / seconds);
   if (shared > kDesktopGpuShare) lost.to_others_on_the_gpu = shared;

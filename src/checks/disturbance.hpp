@@ -20,9 +20,9 @@ struct LostTime {
 };
 LostTime lost_time(const Contention& seen);
 
-// False where the machine was not watched.
+// Whether outsiders cost the engine more than 5% of its time. Work that was not watched counts as undisturbed.
 bool is_disturbed(const std::optional<Contention>& seen);
-// "other processes took its cores for 45% of the time".
+// Names the largest loss to outsiders, as in "other processes took its CPU cores for 45% of the time".
 std::string describe_disturbance(const LostTime& lost);
 
 // A request, a test of llama-bench or a level of a load test.

@@ -8,7 +8,7 @@ namespace tokdyno {
 namespace {
 
 constexpr const char* kBufferRemedy = "Turn off buffering in any proxy (nginx: proxy_buffering off).";
-// Less than this, over a whole answer, is the scheduler's doing.
+// A difference of less than this over a whole answer is the scheduler's doing.
 constexpr double kLeastDifferenceMs = 25;
 constexpr std::int64_t kShortAnswerTokens = 16;
 
@@ -18,7 +18,7 @@ Check nothing_to_compare() {
 
 double decode_span_ms(const Request& request) { return to_ms(request.chunk_ns.back() - request.chunk_ns.front()); }
 
-// Of one row's answers, all of which the server timed.
+// Compares the arrival times of one row's answers with the server's own timings, which each answer must have.
 Check against_the_servers_clock(const Requests& answers) {
   const double ours = *mean_of(values_of(answers, tpot_ms));
   const double theirs = *mean_of(values_of(answers, server_tpot_ms));
@@ -30,7 +30,8 @@ Check against_the_servers_clock(const Requests& answers) {
     return {"server_timing", Verdict::fail, fmt::format("{} Something holds tokens back. {}", both, kBufferRemedy)};
 
   const Requests too_early = only(answers, [](const Request& request) {
-    return to_ms(request.chunk_ns.front()) < 0.8 * in_ms(request.server.prompt_ns).value_or(0) - kLeastDifferenceMs;
+    const double servers_prompt_ms = in_ms(request.server.prompt_ns).value_or(0);
+    return to_ms(request.chunk_ns.front()) < 0.8 * servers_prompt_ms - kLeastDifferenceMs;
   });
   if (!too_early.empty()) {
     return {"server_timing", Verdict::fail,
@@ -40,7 +41,8 @@ Check against_the_servers_clock(const Requests& answers) {
   // A server's clock leaves out its own sending, which counts for a model of a thousand tokens a second.
   const double extra_ms = ours - theirs;
   if (extra_ms > std::max(0.1 * theirs, 0.5) && extra_ms * tokens > kLeastDifferenceMs) {
-    return {"server_timing", extra_ms > std::max(0.5 * theirs, 2.0) ? Verdict::fail : Verdict::warn,
+    const bool is_far_slower = extra_ms > std::max(0.5 * theirs, 2.0);
+    return {"server_timing", is_far_slower ? Verdict::fail : Verdict::warn,
             both + " A proxy, the network or the server's own overhead sets the pace, and not the model."};
   }
   return {"server_timing", Verdict::pass, "The server's own clock agrees with the arrival of its tokens."};
@@ -71,10 +73,13 @@ double first_wait_ms(const Request& request) { return to_ms(request.chunk_ns.fro
 double longest_wait_by(const Request& request, const Request& reference, const Request* repeated) {
   constexpr double kMargin = 2;
   constexpr double kSchedulerMs = 15;
-  const double prompt_ratio = divide(request.server.prompt_tokens, reference.server.prompt_tokens)
-                                  .value_or(divide(request.prompt_bytes, reference.prompt_bytes).value_or(1));
+  const double ratio_of_bytes = divide(request.prompt_bytes, reference.prompt_bytes).value_or(1);
+  const double prompt_ratio =
+      divide(request.server.prompt_tokens, reference.server.prompt_tokens).value_or(ratio_of_bytes);
   // Attention makes a long prompt slower for each token.
-  const double by_whole_wait = kMargin * first_wait_ms(reference) * std::pow(std::max(1.0, prompt_ratio), 1.3);
+  constexpr double kGrowthExponent = 1.3;
+  const double by_whole_wait =
+      kMargin * first_wait_ms(reference) * std::pow(std::max(1.0, prompt_ratio), kGrowthExponent);
   if (repeated == nullptr || prompt_ratio >= 1) return kSchedulerMs + by_whole_wait;
 
   // A shorter prompt takes the fixed part of a wait, which a repeated prompt shows, and its share of the rest. Some
@@ -92,6 +97,7 @@ double longest_likely_wait_ms(const Request& request, const ShortAnswers& refere
   }));
 }
 
+// For a server that reports no timings: fails where most long answers began far later than the short ones predict.
 Check against_short_answers(const Requests& answers, const ShortAnswers& references) {
   const Requests held = only(answers, [&](const Request& request) {
     const double reasoning_ms = 2 * *tpot_ms(request) * static_cast<double>(unstreamed_tokens(request));

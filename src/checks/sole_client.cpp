@@ -5,7 +5,8 @@
 namespace tokdyno {
 namespace {
 
-// Null where the counter cannot tell.
+// Returns how many tokens the server generated for other clients during the timed requests, or null if its counter
+// cannot tell.
 Count foreign_tokens(const Raw& raw, const Request* first_timed) {
   // The counter less our own tokens is constant while we are alone. It dips where the server counts late, so the
   // highest values before and after the start are compared.
@@ -13,7 +14,7 @@ Count foreign_tokens(const Raw& raw, const Request* first_timed) {
   Count at_end;
   std::int64_t ours = 0;
   bool started = false;
-  const auto note = [&](const std::optional<Activity>& activity) {
+  const auto note_counter = [&](const std::optional<Activity>& activity) {
     if (!activity || !activity->generated_tokens) return;
     Count& highest = started ? at_end : at_start;
     highest = std::max(highest, Count(*activity->generated_tokens - ours));
@@ -21,15 +22,15 @@ Count foreign_tokens(const Raw& raw, const Request* first_timed) {
   for (const Request& request : raw.requests) {
     // A model that is loaded anew counts from zero.
     if (request.before && request.before->resident == false) return std::nullopt;
-    note(request.before);
-    started |= &request == first_timed;
+    note_counter(request.before);
+    if (&request == first_timed) started = true;
     const bool reached_the_model = request.fault != Fault::rejected && request.fault != Fault::unreachable;
     if (!request.server.completion_tokens && reached_the_model) {
       if (started) return std::nullopt;
       at_start.reset();
     }
     ours += request.server.completion_tokens.value_or(0);
-    note(request.after);
+    note_counter(request.after);
   }
   return at_start && at_end ? Count(*at_end - *at_start) : std::nullopt;
 }
@@ -42,11 +43,12 @@ bool slots_show_another_client(const Request& request, bool sequential) {
   const Activity& after = *request.after;
   if (before.slot_tasks.size() != after.slot_tasks.size() || after.slot_tokens.size() != after.slot_tasks.size())
     return false;
-  int used = 0;
+  int slots_used = 0;
   for (std::size_t slot = 0; slot < after.slot_tasks.size(); ++slot) {
     if (before.slot_tasks[slot] == after.slot_tasks[slot]) continue;
     const bool ours = after.slot_tokens[slot] <= 0 || after.slot_tokens[slot] == request.server.completion_tokens;
-    if (++used > 1 || !ours) return true;
+    ++slots_used;
+    if (slots_used > 1 || !ours) return true;
   }
   return false;
 }
@@ -57,8 +59,10 @@ bool tasks_were_skipped(const Request& request) {
     return false;
   const Activity& before = *request.before;
   const auto latest = static_cast<std::size_t>(std::ranges::max_element(before.slot_tasks) - before.slot_tasks.begin());
-  return latest < before.slot_tokens.size() &&
-         std::ranges::max(request.after->slot_tasks) > before.slot_tasks[latest] + before.slot_tokens[latest] + 24;
+  if (latest >= before.slot_tokens.size()) return false;
+  constexpr std::int64_t kTasksOfSlack = 24;
+  const std::int64_t expected_task = before.slot_tasks[latest] + before.slot_tokens[latest];
+  return std::ranges::max(request.after->slot_tasks) > expected_task + kTasksOfSlack;
 }
 
 // Time that the server spent on the request before its first token, and that it puts down to no work.
@@ -67,8 +71,8 @@ Figure queued_ms(const Request& request) {
   if (!request.ok() || !server.prompt_ns || request.chunk_ns.empty()) return std::nullopt;
   // By our clock alone the wait could be the network's, so it takes the server's clock or its task numbers too.
   if (!server.total_ns && !tasks_were_skipped(request)) return std::nullopt;
-  const Nanos waited = std::min(request.chunk_ns.front(),
-                                server.total_ns ? *server.total_ns - server.decode_ns.value_or(0) : request.total_ns);
+  const Nanos longest_possible = server.total_ns ? *server.total_ns - server.decode_ns.value_or(0) : request.total_ns;
+  const Nanos waited = std::min(request.chunk_ns.front(), longest_possible);
   const double unexplained = to_ms(waited - server.load_ns.value_or(0) - *server.prompt_ns);
   // Templating and tokenising take a little time too, and more for a long prompt.
   const double usual = 100 + 4 * server_tpot_ms(request).value_or(0) + 0.1 * to_ms(*server.prompt_ns) +
@@ -94,7 +98,8 @@ Check check_sole_client(const Raw& raw, bool sequential) {
       only(timed, [&](const Request& request) { return slots_show_another_client(request, sequential); });
   if (!shared.empty())
     return another_client("its slots held other work around " + counted(std::ssize(shared), "request"));
-  const Values waits = sequential && !foreign ? values_of(timed, queued_ms) : Values();
+  Values waits;
+  if (sequential && !foreign) waits = values_of(timed, queued_ms);
   if (!waits.empty() && std::ranges::max(waits) > 0) {
     return another_client(fmt::format("a request waited {:.0f} ms in its queue", std::ranges::max(waits)));
   }

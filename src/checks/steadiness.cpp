@@ -40,12 +40,14 @@ bool may_be_speculative(const Request& request) {
          2 * *streamed_tokens(request) >= 3 * std::ssize(request.chunk_ns);
 }
 
+// Describes the first two answers of about the same size that ran at very different speeds, if there are any.
 MaybeText find_uneven_speeds(Requests answers) {
   std::ranges::stable_sort(answers, {}, mean_context);
   for (auto first = answers.begin(); first != answers.end(); ++first) {
     const auto end = first + std::min(kNeighboursCompared, answers.end() - first);
-    for (auto second = first + 1; second != end && mean_context(*second) <= 1.15 * mean_context(*first) + 64;
-         ++second) {
+    const double largest_comparable_context = 1.15 * mean_context(*first) + 64;
+    for (auto second = first + 1; second != end; ++second) {
+      if (mean_context(*second) > largest_comparable_context) break;
       const auto [quick, slow] = std::minmax({*tpot_ms(**first), *tpot_ms(**second)});
       const auto tokens = static_cast<double>(std::min(*streamed_tokens(**first), *streamed_tokens(**second)));
       if (slow > kVeryDifferent * quick && (slow - quick) * tokens > kLeastSpeedGapMs)

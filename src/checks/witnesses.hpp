@@ -8,7 +8,7 @@ namespace tokdyno {
 // itself. It is for llama-bench's tests, and for requests that went one at a time.
 void check_witnesses(Run& run, const Raw& raw);
 
-// For a protocol to which the check matters less.
+// Turns a failure into a warning, for a protocol to which the check matters less.
 Check as_warning(Check check);
 
 }  // namespace tokdyno

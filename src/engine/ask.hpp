@@ -13,10 +13,10 @@ BOOST_DESCRIBE_STRUCT(Message, (), (role, content))
 
 using Messages = std::vector<Message>;
 
-// From OpenAI's form. Refuses content that is not text.
+// Reads a message in OpenAI's form. It refuses content that is not text.
 Message message_from(const json::value& item);
 
-// What is not set stays as the server has it.
+// How tokens are drawn. A field that is not set stays as the server has it.
 struct Sampling {
   double temperature = 0;
   Figure top_p;

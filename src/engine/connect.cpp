@@ -54,17 +54,31 @@ void require_usable(Probe& probe) {
            probe.endpoint.key.empty() ? "needs an API key" : "rejected the API key", guarded.status,
            error_message(guarded.body));
   }
-  if ((looks_like_html(reply.body) && reply.status != 404 && reply.status != 501) ||
-      (reply.status >= 300 && reply.status < 400)) {
+  const bool is_a_web_page = looks_like_html(reply.body) && reply.status != 404 && reply.status != 501;
+  const bool is_a_redirect = reply.status / 100 == 3;
+  if (is_a_web_page || is_a_redirect) {
     refuse(
         "{} answered HTTP {} with {}, not with an LLM server's JSON. Check the URL, and any proxy or login in front of "
         "it.",
-        url, reply.status, reply.status / 100 == 3 ? "a redirect" : error_message(reply.body));
+        url, reply.status, is_a_redirect ? "a redirect" : error_message(reply.body));
   }
 }
 
 const EngineKind& recognise(Probe& probe) {
   return **std::ranges::find_if(engine_kinds(), [&](const EngineKind* kind) { return kind->recognises(probe); });
+}
+
+// Names the engine that a search of the ports has found. Returns null if what listens there is no LLM server.
+MaybeText name_of_found_engine(Probe& probe) {
+  const HttpReply& reply = probe.reply("/v1/models");
+  if (reply.fault != NetFault::none) return std::nullopt;
+  const EngineKind& kind = recognise(probe);
+  if (!takes_any_server(kind)) return std::string(kind.name);
+
+  const bool lists_models = at(probe.get("/v1/models"), "data").is_array();
+  const bool wants_a_key = reply.status == 401 && try_parse_json(reply.body);
+  if (!lists_models && !wants_a_key && !is_loading(reply)) return std::nullopt;
+  return fmt::format("an {}", kind.title);
 }
 
 Strings names_of(const std::vector<ServedModel>& models) {
@@ -98,7 +112,8 @@ void choose_model(Engine& engine, const std::string& name) {
   const std::string url = engine.endpoint().url.text();
   std::vector<ServedModel> fitting = served;
   std::erase_if(fitting, [&](const ServedModel& model) {
-    return name.empty() ? served.size() > 1 && !model.loaded : !engine.knows(model, name);
+    if (!name.empty()) return !engine.knows(model, name);
+    return served.size() > 1 && !model.loaded;
   });
   if (fitting.empty() && !name.empty() && !served.empty()) {
     refuse("{} has no model '{}'.{} It has: {}.", url, excerpt(name), suggestion(name, names_of(served)),
@@ -106,10 +121,12 @@ void choose_model(Engine& engine, const std::string& name) {
   }
   if (name.empty() && served.empty()) {
     const HttpReply reply = engine.endpoint().send("/v1/models");
-    refuse("{} lists no models{}. Load one, or name it with --model.", url,
-           reply.status == 200 ? ""
-                               : fmt::format(" (/v1/models answered HTTP {}: {}), so it may not be an LLM server",
-                                             reply.status, error_message(reply.body)));
+    std::string doubt;
+    if (reply.status != 200) {
+      doubt = fmt::format(" (/v1/models answered HTTP {}: {}), so it may not be an LLM server", reply.status,
+                          error_message(reply.body));
+    }
+    refuse("{} lists no models{}. Load one, or name it with --model.", url, doubt);
   }
   if (name.empty() && fitting.size() != 1) {
     refuse("{} has several models. Choose one with --model:\n  {}", url, join(names_of(served), "\n  "));
@@ -129,16 +146,8 @@ std::vector<std::pair<Url, std::string>> find_local_engines() {
     for (const char* host : {"127.0.0.1", "[::1]"}) {
       // No key: it must not go to whatever happens to listen here.
       Probe probe({.url = parse_url(fmt::format("{}:{}", host, port)), .silence = 2 * kSecond});
-      const HttpReply& reply = probe.reply("/v1/models");
-      if (found_no_server(reply.fault)) continue;
-      const bool guarded = reply.status == 401 && try_parse_json(reply.body);
-      if (reply.fault == NetFault::none) {
-        const EngineKind& kind = recognise(probe);
-        if (!takes_any_server(kind) || at(probe.get("/v1/models"), "data").is_array() || guarded || is_loading(reply)) {
-          found.emplace_back(probe.endpoint.url,
-                             takes_any_server(kind) ? fmt::format("an {}", kind.title) : std::string(kind.name));
-        }
-      }
+      if (found_no_server(probe.reply("/v1/models").fault)) continue;
+      if (const MaybeText name = name_of_found_engine(probe)) found.emplace_back(probe.endpoint.url, *name);
       break;
     }
   }

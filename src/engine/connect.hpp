@@ -8,9 +8,9 @@ namespace tokdyno {
 std::unique_ptr<Engine> connect_engine(const Endpoint& endpoint, const std::string& engine_name = "");
 // Takes the model named, else the one that is served or loaded.
 void choose_model(Engine& engine, const std::string& name);
-// The usual ones, or those of TOKDYNO_PORTS.
+// The ports on which a local engine is sought: the usual ones, or those of TOKDYNO_PORTS.
 std::string searched_ports();
-// Looks on those ports of the loopback.
+// Returns the URL and the name of each engine that listens on one of the searched ports of the loopback.
 std::vector<std::pair<Url, std::string>> find_local_engines();
 
 }  // namespace tokdyno

@@ -21,15 +21,15 @@ void pin_custom(Config& config) {
   if (config.url.empty() && !takes_port) {
     refuse("{}: say where the server listens, with 'url' or with ${{PORT}} in the command", source.place("command"));
   }
-  if (std::ranges::none_of(config.command,
-                           [](const std::string& word) { return word == "compose" || word.ends_with("-compose"); }))
-    return;
+  const auto is_compose = [](const std::string& word) { return word == "compose" || word.ends_with("-compose"); };
+  if (std::ranges::none_of(config.command, is_compose)) return;
   if (config.stop.empty())
     refuse("{}: containers outlive the command that starts them, so this config needs 'stop'", source.place("command"));
-  // Compose reads these though no argument names them.
+  // Compose reads files such as ".env", "compose.yaml" and "docker-compose.override.yml", though no argument names
+  // them.
+  const Pattern compose_file(R"(\A(\.env|(docker-)?compose(\.override)?\.ya?ml)\z)");
   for (const Path& file : list_folder(config.folder)) {
-    if (Pattern(R"(\A(\.env|(docker-)?compose(\.override)?\.ya?ml)\z)").find(file.filename().string()))
-      config.files.push_back(file);
+    if (compose_file.find(file.filename().string())) config.files.push_back(file);
   }
 }
 

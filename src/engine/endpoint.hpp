@@ -13,9 +13,9 @@ struct Endpoint {
   Nanos silence = 10 * kSecond;
 
   [[nodiscard]] HttpCall call(std::string path, std::string body = "") const;
-  // For questions that a healthy server answers at once.
+  // Makes a call that a healthy server answers at once, and so waits for at most 20 s of silence.
   [[nodiscard]] HttpReply send(const std::string& path, const json::value& body = nullptr) const;
-  // The reply if it is JSON with status 200, else null.
+  // Makes the same call as send(). Returns the reply if it is JSON with status 200, and otherwise null.
   [[nodiscard]] json::value ask(const std::string& path, const json::value& body = nullptr) const;
 };
 

@@ -26,9 +26,9 @@ class Engine {
   // Where the server has a process for each model: how an argument of info.model's process ends.
   std::string model_marker;
 
-  // Never loads one.
+  // Lists the server's models, without making it load any.
   virtual std::vector<ServedModel> models() = 0;
-  // A server with one model may answer to any name.
+  // Whether `name` means this model. A server with one model may answer to any name.
   virtual bool knows(const ServedModel& model, const std::string& name) { return model.name == name; }
   // Fills in `info`, as far as the server tells without loading info.model.
   virtual void describe() = 0;
@@ -38,9 +38,11 @@ class Engine {
   [[nodiscard]] virtual json::object body(const Ask& ask) const = 0;
   [[nodiscard]] virtual const Dialect& dialect() const { return kOpenAiDialect; }
 
+  // Counts the prompt's tokens with the server's tokenizer, if it offers one.
   virtual Count count_prompt(const Ask& /*ask*/) { return std::nullopt; }
+  // Reads the server's counters and slots, if it shows any.
   virtual std::optional<Activity> activity() { return std::nullopt; }
-  // False where the server has no way to. It may return before the model has gone.
+  // Asks the server to unload the model, and may return before it has. Returns false if the server has no way to.
   virtual bool request_unload() { return false; }
   // Whether its thinking can be turned down, where it cannot be turned off.
   [[nodiscard]] virtual bool has_thinking_levels() const { return true; }

@@ -15,8 +15,8 @@ std::string letters_of(std::string_view name) {
 }  // namespace
 
 const HttpReply& Probe::reply(const std::string& path) {
-  const auto known = replies_.find(path);
-  return known != replies_.end() ? known->second : replies_[path] = endpoint.send(path);
+  if (!replies_.contains(path)) replies_[path] = endpoint.send(path);
+  return replies_.at(path);
 }
 
 json::value Probe::get(const std::string& path) {

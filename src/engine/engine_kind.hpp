@@ -11,7 +11,7 @@ class Probe {
 
   const Endpoint endpoint;
   const HttpReply& reply(const std::string& path);
-  // Null unless the reply is JSON with status 200.
+  // Returns the reply to `path` if it is JSON with status 200, and otherwise null.
   json::value get(const std::string& path);
   // Who /v1/models says owns its first model.
   std::string owner() { return std::string(text_at(get("/v1/models"), "data.0.owned_by")); }
@@ -28,14 +28,16 @@ struct EngineKind {
   std::string_view name;
   bool (*recognises)(Probe&);
   std::unique_ptr<Engine> (*make)(Probe&);
-  // How a config starts it. Null where a config must give the whole command.
+  // How a config starts the engine. It is null where a config must give the whole command.
   const Launcher* launcher = nullptr;
 
   std::string_view title;  // for a heading, where `name` would tell a reader nothing
   Strings other_names;     // that a person may type for it
-  // For an engine that lists its models to anyone: a reply that it gives only with the key. Null for another's server.
+  // Some engines list their models to anyone. This returns a reply that such an engine gives only with the key, or null
+  // if the server is another engine.
   const HttpReply* (*guarded_reply)(Probe&) = nullptr;
-  // For an engine that lists its models before it can answer. `models` is that list. False for another's server.
+  // Some engines list their models before they can answer. Given that list, this says whether such an engine is still
+  // loading. It returns false if the server is another engine.
   bool (*is_still_loading)(const Endpoint&, const HttpReply& models) = nullptr;
 };
 
@@ -44,9 +46,9 @@ std::unique_ptr<Engine> make_engine(Probe& probe) {
   return std::make_unique<Kind>(probe.endpoint);
 }
 
-// In the order in which they are tried. The last one takes any server.
+// Lists the engines in the order in which a server is tested for them. The last one takes any server.
 std::span<const EngineKind* const> engine_kinds();
-// Takes the usual spellings. It refuses any other, and lists the choices.
+// Finds an engine by any usual spelling of its name. It refuses any other, and lists the choices.
 const EngineKind& engine_kind(std::string_view name);
 // What a run's heading calls the engine of this name.
 std::string engine_title(const std::string& name);

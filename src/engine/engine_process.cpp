@@ -18,12 +18,13 @@ std::int64_t size_of_log(const Path& log) {
 }
 
 std::string end_of_log(const Path& log) {
+  constexpr std::int64_t kBytesRead = 16384;
   std::ifstream file(log, std::ios::binary);
-  file.seekg(std::max<std::int64_t>(0, size_of_log(log) - 16384));
+  file.seekg(std::max<std::int64_t>(0, size_of_log(log) - kBytesRead));
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-// Empty for a program that printed nothing.
+// Quotes the end of a log for a message. The text is empty if the program printed nothing.
 std::string quote_last_lines(std::string_view log) {
   return trim(log).empty() ? "" : " Its last lines:\n  " + replace_all(last_lines(log, kLinesShown), "\n", "\n  ");
 }
@@ -62,7 +63,8 @@ EngineProcess::EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, P
   child_.emplace(plan.command, open_log(log_).get());
 
   const Nanos started = clock.now();
-  const Deadline at_the_latest(clock, 20 * endpoint.silence);
+  constexpr std::int64_t kMostSilences = 20;
+  const Deadline at_the_latest(clock, kMostSilences * endpoint.silence);
   Deadline unless_the_log_grows(clock, endpoint.silence);
   std::int64_t log_bytes = 0;
   while (!is_ready(endpoint)) {

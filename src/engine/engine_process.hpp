@@ -28,7 +28,7 @@ class EngineProcess {
   EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log, Clock& clock);
 
   [[nodiscard]] int pid() const { return child_->pid(); }
-  // Null while the engine runs.
+  // Says why the engine has ended. Returns null while it runs.
   std::optional<EngineFault> fault_if_ended();
 
  private:
@@ -37,7 +37,7 @@ class EngineProcess {
   std::optional<Child> child_;
 };
 
-// For a program that ended with `status` after it printed `log`.
+// Explains the end of a program that exited with `status` after it printed `log`.
 EngineFault fault_of_exit(std::string_view program, int status, std::string_view log);
 
 // Records the commit of the config's serving scripts, and a hash of any changes to them.

@@ -31,9 +31,10 @@ struct Dialect {
 extern const Dialect kOpenAiDialect;
 extern const Dialect kOllamaDialect;
 
-// Keeps the count unless there is a sound new one.
+// Replaces `count` with `newer`, unless that is unknown, negative, or too large for a double to hold exactly.
 inline void update(Count& count, const Count& newer) {
-  if (newer >= 0 && newer < std::int64_t{1} << 53) count = newer;
+  constexpr std::int64_t kExactInADouble = std::int64_t{1} << 53;
+  if (newer >= 0 && newer < kExactInADouble) count = newer;
 }
 
 }  // namespace tokdyno

@@ -8,7 +8,8 @@ namespace {
 // tokdyno starts a server on a private port of its own choosing, with no key.
 constexpr std::array kAddressFlags{"--host", "--port", "--api-key"};
 
-// Null where the word leaves the choice to the engine. tokdyno then pins a value of its own.
+// Reads a word as the value of a numeric setting. Returns null where the word leaves the choice to the engine, and
+// tokdyno then pins a value of its own.
 json::value numeric_setting(const Setting& setting, const std::string& word) {
   const bool is_the_engines_choice = word == "auto" || word == "all" || to_integer(word).value_or(0) < 0;
   if (is_the_engines_choice) return setting.type == Setting::layers ? json::value("all") : nullptr;

@@ -12,7 +12,7 @@ class FlagReader {
 
   // `read_own` sees each flag first, and returns true if it has dealt with it.
   void read_all(const std::function<bool(const std::string& flag)>& read_own = nullptr);
-  // Takes the next word.
+  // Takes the next word as the value of `flag`, and refuses a command that has none.
   std::string value_for(const std::string& flag);
 
  private:

@@ -19,12 +19,15 @@ Help::Help(Command program, const Strings& arguments) {
 }
 
 std::string_view Help::line_of(const std::string& flag) const {
+  // A line that is indented more deeply than this continues a description.
+  constexpr std::size_t kDeepestFlagIndent = 8;
   for (const auto line : split(text_, '\n')) {
-    if (!trim(line).starts_with('-') || line.find('-') > 8) continue;
+    if (!trim(line).starts_with('-') || line.find('-') > kDeepestFlagIndent) continue;
     for (auto word : words_of(line)) {
       if (word.ends_with(',')) word.remove_suffix(1);
       if (word == flag) return line;
-      if (std::islower(static_cast<unsigned char>(word.empty() ? 'a' : word[0])) != 0) break;  // the description begins
+      const bool begins_the_description = word.empty() || std::islower(static_cast<unsigned char>(word[0])) != 0;
+      if (begins_the_description) break;
     }
   }
   return {};

@@ -9,7 +9,7 @@ class Help {
  public:
   Help(Command program, const Strings& arguments);
 
-  // The first spelling that works; empty if none does.
+  // Returns the first of `flags` that the program takes, or an empty text if it takes none.
   [[nodiscard]] std::string spelling(const Strings& flags) const;
   // The line that introduces the flag.
   [[nodiscard]] std::string_view line_of(const std::string& flag) const;

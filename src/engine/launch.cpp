@@ -39,10 +39,11 @@ std::string program_of(const Config& config) {
   return config.binary.empty() ? launcher_of(config).server_program() : config.binary;
 }
 
-// What the value should have been; empty if it is right.
+// Says what a setting's value should have been. The text is empty if the value is right.
 std::string fault_in(const Setting& setting, const json::value& value) {
   const Count whole = value.is_int64() ? integer_at(value, "") : std::nullopt;
-  const bool is_count = whole >= 0 && whole < std::int64_t{1} << 48;
+  constexpr std::int64_t kCountLimit = std::int64_t{1} << 48;
+  const bool is_count = whole >= 0 && whole < kCountLimit;
   switch (setting.type) {
     case Setting::count:
       return is_count ? "" : "a whole number, 0 or more";
@@ -123,12 +124,14 @@ Strings server_programs() {
 }
 
 bool is_engine_library(const Path& file) {
+  // This matches "libggml-cuda.so" and "libllama.so.0".
   static const Pattern library(R"(\A[\w-]*\.so)");
   const std::string name = file.filename();
+  if (!library.find(name)) return false;
   const auto starts_the_name = [&](const std::string& prefix) { return name.starts_with(prefix); };
-  return library.find(name) && std::ranges::any_of(launchable_engines(), [&](const EngineKind* kind) {
-           return std::ranges::any_of(kind->launcher->library_prefixes, starts_the_name);
-         });
+  return std::ranges::any_of(launchable_engines(), [&](const EngineKind* kind) {
+    return std::ranges::any_of(kind->launcher->library_prefixes, starts_the_name);
+  });
 }
 
 void pin_config(Config& config) {
@@ -201,9 +204,10 @@ LaunchPlan plan_launch(const Config& config, const Path& scratch) {
 }
 
 void read_back(const Config& config, const ServerInfo& server, Launch& record) {
-  const auto compare = [&](const char* key, const Figure& asked, const Figure& got, double below, double above) {
+  const auto compare = [&](const char* key, const Figure& asked, const Figure& got, double slack_below,
+                           double slack_above) {
     if (!asked || !got) return;
-    if (*got >= *asked - below && *got <= *asked + above) {
+    if (*got >= *asked - slack_below && *got <= *asked + slack_above) {
       record.read_back.emplace_back(key);
     } else {
       record.mismatches.push_back(fmt::format("{} is {:g}, not {:g}", key, *got, *asked));
@@ -212,9 +216,10 @@ void read_back(const Config& config, const ServerInfo& server, Launch& record) {
   const json::value settings = config.settings;
   Figure context = number_at(settings, "context");
   const Figure slots = number_at(settings, "slots");
-  // Such an engine shares its context out among the slots, unless they use one cache, and rounds each share up.
+  // llama.cpp shares its context out among the slots, unless they use one cache, and rounds each share up.
   if (launcher_of(config).slots_share_context && context && slots && server.context < *context) *context /= *slots;
-  compare("context", context, server.context, 1, 256);
+  constexpr double kMostRoundingUp = 256;
+  compare("context", context, server.context, 1, kMostRoundingUp);
   compare("slots", slots, server.slots, 0, 0);
   for (const char* key : {"temperature", "top_p", "top_k", "min_p"}) {
     compare(key, number_at(settings, key), number_at(server.sampling, key), 1e-4, 1e-4);

@@ -49,7 +49,8 @@ struct Launcher {
   // returns true.
   bool (*adopt)(const Strings& words, Config& config) = nullptr;
 
-  // Variables that start so would set its options behind a config's back, so no engine gets them, but for those kept.
+  // Environment variables with this prefix would set the engine's options without the config's knowledge. No engine
+  // inherits them, except for `kept_variables`.
   std::string variable_prefix;
   Strings kept_variables;
   Strings library_prefixes;  // of its own shared libraries, which are a part of its build
@@ -69,23 +70,27 @@ inline constexpr std::string_view kCustomEngine = "custom";
 const EngineKind& default_engine_for(const Path& model);
 // The engines that have a launcher, by name.
 std::vector<const EngineKind*> launchable_engines();
-// It refuses a config that gives no command, for an engine that has no launcher.
+// Returns the launcher that starts a config. It refuses a config that gives no command, for an engine that has no
+// launcher.
 const Launcher& launcher_of(const Config& config);
 // The names that the server of any engine may have.
 Strings server_programs();
+// Whether the file is one of an engine's own shared libraries, going by its name.
 bool is_engine_library(const Path& file);
 
 // Checks a config and fills in every default, so that its hash covers all that the engine would choose for itself.
 void pin_config(Config& config);
+// Works out the command that starts a config's server, and the URL at which it will listen.
 LaunchPlan plan_launch(const Config& config, const Path& scratch);
 // The parts of a plan that llama-bench shares with the server.
 LaunchPlan plan_program(const Config& config, const std::string& program);
 // Compares what the server reports with what the config asked for.
 void read_back(const Config& config, const ServerInfo& server, Launch& record);
 
-// Refuses a setting that the program has no flag for, unless it is at its preset, which such a build has built in.
+// Returns the program's spelling of a setting's flag. It refuses a setting that the program has no flag for, unless it
+// is at its preset, which such a build has built in.
 std::string flag_for(const Setting& setting, const Config& config, const Help& help);
-// "all" as a number that every build takes.
+// Returns a setting's value as a word of a command. "all" becomes a number that every build takes.
 std::string setting_text(const json::value& value);
 // Sets `key` unless the config has it.
 void preset(Config& config, std::string_view key, const json::value& value);

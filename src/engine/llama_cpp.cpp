@@ -14,7 +14,9 @@ class LlamaCpp final : public OpenAiEngine {
   }
 
   bool knows(const ServedModel& model, const std::string& name) override {
-    return model.name == name || (!router_ && (Path(model.name).filename() == name || Path(model.name).stem() == name));
+    if (model.name == name) return true;
+    const Path file = model.name;
+    return !router_ && (file.filename() == name || file.stem() == name);
   }
 
   void describe() override {
@@ -66,10 +68,13 @@ class LlamaCpp final : public OpenAiEngine {
                   .resident = true};
     const json::value slots = endpoint_.ask(about_model("/slots"));
     for (const json::value& slot : list_at(slots, "")) {
-      seen.busy_slots = seen.busy_slots.value_or(0) + (flag_at(slot, "is_processing") == true ? 1 : 0);
+      const bool is_busy = flag_at(slot, "is_processing") == true;
+      add_to(seen.busy_slots, is_busy ? 1 : 0);
       seen.slot_tasks.push_back(integer_at(slot, "id_task").value_or(-1));
-      seen.slot_tokens.push_back(
-          integer_at(slot, "next_token.0.n_decoded").value_or(integer_at(slot, "next_token.n_decoded").value_or(0)));
+      // Builds differ in whether "next_token" is a list or an object.
+      Count decoded = integer_at(slot, "next_token.0.n_decoded");
+      if (!decoded) decoded = integer_at(slot, "next_token.n_decoded");
+      seen.slot_tokens.push_back(decoded.value_or(0));
     }
     return seen;
   }
@@ -88,7 +93,7 @@ class LlamaCpp final : public OpenAiEngine {
   bool router_;
 };
 
-// Its /v1/models gives this as the owner of each model.
+// llama-server's /v1/models gives this as the owner of each model.
 constexpr std::string_view kLlamaOwner = "llamacpp";
 
 bool is_llama_server(Probe& probe) {

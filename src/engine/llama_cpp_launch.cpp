@@ -80,20 +80,22 @@ void pin_llama(Config& config) {
   if (is_file(kSystemIni)) config.files.emplace_back(kSystemIni);
 }
 
-// For both programs: what they run on, and what the settings leave to the CPU.
+// Records which backend a program of llama.cpp runs on, and what the settings leave to the CPU.
 void note_devices(const Config& config, const Help& help, LaunchPlan& plan) {
   (*plan.command.variables)["XDG_CONFIG_HOME"] = "/nonexistent";
   plan.record.kept_on_cpu = layers_on_cpu(config, read_gguf_header(config.model).layers);
   if (help.spelling({"--list-devices"}).empty()) return;
   const Output listed =
       run_captured({.words = {plan.command.words[0], "--list-devices"}, .variables = plan.command.variables});
+  // A GPU's line reads like "  CUDA0: NVIDIA H100 (81559 MiB, 81000 MiB free)". The group is the backend, "CUDA".
+  constexpr std::size_t kBackendGroup = 1;
   const auto gpu = Pattern(R"(^ +(?!BLAS|CPU|RPC)([A-Za-z]+)\d*: .*MiB)").find(listed.text);
   if (!gpu && !contains(listed.text, "vailable devices")) return;
-  plan.record.backend = gpu ? (*gpu)[1] : "CPU";
+  plan.record.backend = gpu ? (*gpu)[kBackendGroup] : "CPU";
   plan.record.cpu_only_build = !gpu;
 }
 
-// The one beside the server is of the same build.
+// Plans another of llama.cpp's programs. The copy beside the server is preferred, since it is of the same build.
 LaunchPlan plan_sibling(const Config& config, const std::string& name) {
   const auto server = find_program(config.binary.empty() ? "llama-server" : config.binary);
   const Path beside = server ? server->parent_path() / name : Path();
@@ -102,11 +104,12 @@ LaunchPlan plan_sibling(const Config& config, const std::string& name) {
            name == "llama-bench" ? ", or use --via server" : "");
   LaunchPlan plan = plan_program(config, is_file(beside) ? beside.string() : name);
   plan.command.stop_script.clear();
-  // So that this run can be matched with the server's runs of the same build.
+  // The server's hash lets this run be matched with the server's runs of the same build.
   if (is_file(beside)) plan.record.build_files[fs::canonical(*server).filename()] = file_sha256(*server);
   return plan;
 }
 
+// Spells one setting as this build of llama-server takes it.
 Strings server_flags(const Setting& setting, const json::value& value, const Config& config, const Help& help) {
   const std::string_view key = setting.key;
   if (key == "load_mode" && help.spelling({"--load-mode"}).empty()) {
@@ -145,6 +148,7 @@ void add_bench_model(const Config& config, LaunchPlan& plan) {
   append(plan.command.words, {"-m", config.model});
 }
 
+// Spells one setting as this build of llama-bench takes it. The list is empty if the build has no flag for it.
 Strings bench_flags(const Setting& setting, const json::value& value, const Help& help) {
   const std::string flag = setting.bench_flag;
   if (flag == "-lm" && help.spelling({flag}).empty()) {
@@ -159,7 +163,8 @@ Strings bench_flags(const Setting& setting, const json::value& value, const Help
   return {flag, replace_all(setting_text(value), ",", flag == "-ot" ? ";" : "/")};
 }
 
-// The server's switches that llama-bench has too, with a value.
+// Translates one of the server's switches into llama-bench's flag and value. The list is empty if llama-bench has no
+// such flag.
 Strings bench_switch(const std::string& arg) {
   if (arg == "-nkvo" || arg == "--no-kv-offload") return {"-nkvo", "1"};
   if (arg == "--no-op-offload") return {"-nopo", "1"};
@@ -230,18 +235,20 @@ LaunchPlan plan_llama_perplexity(const Config& config) {
   note_devices(config, help, plan);
   append(plan.command.words, {"-m", config.model});
   for (const Setting& setting : llama_settings()) {
-    if (const json::value* value = config.settings.if_contains(setting.key);
-        value != nullptr && setting.bench_flag != nullptr)
+    const json::value* value = config.settings.if_contains(setting.key);
+    if (value != nullptr && setting.bench_flag != nullptr)
       append(plan.command.words, server_flags(setting, *value, config, help));
   }
   for (const Strings& fixed : {Strings{"--fit", "off"}, {"--no-escape"}}) {
     if (!help.spelling({fixed[0]}).empty()) append(plan.command.words, fixed);
   }
-  // Such as a LoRA or RoPE scaling, which change the output. Those that only the server takes are left out.
-  bool takes = false;
+  // The config's arguments may change the output, as a LoRA or RoPE scaling does. Those that only the server takes are
+  // left out.
+  bool takes_last_flag = false;
   for (const std::string& arg : config.args) {
-    if (arg.starts_with('-') && !to_number(arg)) takes = !help.spelling({arg}).empty();
-    if (takes) plan.command.words.push_back(arg);
+    const bool is_a_flag = arg.starts_with('-') && !to_number(arg);
+    if (is_a_flag) takes_last_flag = !help.spelling({arg}).empty();
+    if (takes_last_flag) plan.command.words.push_back(arg);
   }
   return plan;
 }

@@ -8,7 +8,7 @@ class LmStudio final : public OpenAiEngine {
  public:
   using OpenAiEngine::OpenAiEngine;
 
-  // Its /v1/models lists every download, loaded or not, and embedding models too.
+  // LM Studio's /v1/models lists every download, loaded or not, and embedding models too.
   std::vector<ServedModel> models() override {
     std::vector<ServedModel> served;
     const json::value listing = endpoint_.ask("/api/v0/models");
@@ -35,7 +35,7 @@ class LmStudio final : public OpenAiEngine {
     return fields;
   }
 
-  // It answers 200 to paths that it does not know.
+  // LM Studio answers 200 to paths that it does not know, so the status proves nothing.
   bool request_unload() override {
     const json::value reply = endpoint_.ask("/api/v1/models/unload", json::object{{"instance_id", info.model}});
     return !is_loaded() || (reply.is_object() && at(reply, "error").is_null());

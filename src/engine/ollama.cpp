@@ -49,7 +49,7 @@ json::array ollama_messages(const Messages& messages) {
   return list;
 }
 
-// The native API: its /v1 drops options, resets sampling and hides errors.
+// Speaks Ollama's native API, because its /v1 drops options, resets sampling and hides errors.
 class Ollama final : public Engine {
  public:
   using Engine::Engine;
@@ -81,10 +81,12 @@ class Ollama final : public Engine {
       info.model_bytes = integer_at(resident, "size");
       info.model_gpu_bytes = integer_at(resident, "size_vram");
     }
-    // Only what the model overrides: Ollama does not report its own defaults.
+    // /api/show gives only the sampling that the model overrides. Ollama does not report its own defaults.
     const json::value shown = endpoint_.ask("/api/show", json::object{{"model", info.model}});
-    if (const auto weights = Pattern(R"(^FROM .*?(sha256-[0-9a-f]{64}))").find(text_at(shown, "modelfile")))
-      model_marker = (*weights)[1];
+    // A Modelfile names its weights in a line like "FROM /models/blobs/sha256-6a07…". The group is the blob's name.
+    constexpr std::size_t kBlobGroup = 1;
+    const auto weights = Pattern(R"(^FROM .*?(sha256-[0-9a-f]{64}))").find(text_at(shown, "modelfile"));
+    if (weights) model_marker = (*weights)[kBlobGroup];
     if (const json::array& abilities = list_at(shown, "capabilities"); !abilities.empty())
       info.calls_tools = std::ranges::count(abilities, json::value("tools")) > 0;
     for (const auto line : split(text_at(shown, "parameters"), '\n')) {
@@ -109,11 +111,15 @@ class Ollama final : public Engine {
       if (sampling->plain)
         merge(options, {{"min_p", 0}, {"repeat_penalty", 1}, {"presence_penalty", 0}, {"frequency_penalty", 0}});
     }
-    // Else a long prompt is cut, and a long answer shifts the context, both in silence.
+    // Unless "truncate" and "shift" are off, Ollama silently cuts a long prompt, and shifts the context of a long
+    // answer.
     json::object fields{
         {"model", info.model}, {"stream", true}, {"truncate", false}, {"shift", false}, {"options", options}};
-    fields[ask.single_prompt ? "prompt" : "messages"] =
-        ask.single_prompt ? encode(ask.messages.back().content) : ollama_messages(ask.messages);
+    if (ask.single_prompt) {
+      fields["prompt"] = encode(ask.messages.back().content);
+    } else {
+      fields["messages"] = ollama_messages(ask.messages);
+    }
     if (ask.tools.contains("tools")) fields["tools"] = at(ask.tools, "tools");
     if (ask.single_prompt) fields["keep_alive"] = "5m";
     if (ask.thinking == Thinking::off) fields["think"] = false;

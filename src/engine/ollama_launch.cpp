@@ -27,24 +27,35 @@ std::vector<Setting> ollama_settings() {
   };
 }
 
+// The files of a model that Ollama knows by a name.
 struct Tag {
   Path store;
   Path manifest;
   Path weights;
 };
 
+// Turns a name such as "qwen3:8b" into the place of its manifest, "registry.ollama.ai/library/qwen3/8b".
+Path ollama_manifest_path(const std::string& name) {
+  const auto slashes = std::ranges::count(name, '/');
+  Path implied_prefix;
+  if (slashes == 0) implied_prefix = "registry.ollama.ai/library";
+  if (slashes == 1) implied_prefix = "registry.ollama.ai";
+  const auto colon = name.rfind(':');
+  const std::string version = colon == std::string::npos ? "latest" : name.substr(colon + 1);
+  return implied_prefix / name.substr(0, colon) / version;
+}
+
+// Returns the folders in which Ollama may keep its models.
+std::vector<Path> ollama_stores(const Config& config) {
+  const auto named = config.env.contains("OLLAMA_MODELS") ? config.env.at("OLLAMA_MODELS") : env("OLLAMA_MODELS");
+  if (named) return {Path(*named)};
+  return {home_folder() / ".ollama/models", Path("/usr/share/ollama/.ollama/models")};
+}
+
 Tag find_tag(const Config& config) {
   const std::string& name = config.model;
-  const auto colon = name.rfind(':');
-  const auto slashes = std::ranges::count(name, '/');
-  const Path relative = Path(slashes == 0   ? "registry.ollama.ai/library"
-                             : slashes == 1 ? "registry.ollama.ai"
-                                            : "") /
-                        name.substr(0, colon) / (colon == std::string::npos ? "latest" : name.substr(colon + 1));
-  const auto named = config.env.contains("OLLAMA_MODELS") ? config.env.at("OLLAMA_MODELS") : env("OLLAMA_MODELS");
-  for (const Path& store :
-       named ? std::vector<Path>{*named}
-             : std::vector<Path>{home_folder() / ".ollama/models", "/usr/share/ollama/.ollama/models"}) {
+  const Path relative = ollama_manifest_path(name);
+  for (const Path& store : ollama_stores(config)) {
     const Path manifest = store / "manifests" / relative;
     const json::value content = try_parse_json(read_if_present(manifest).value_or("")).value_or(nullptr);
     for (const json::value& layer : list_at(content, "layers")) {

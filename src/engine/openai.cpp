@@ -7,7 +7,7 @@ namespace {
 
 Count ms_as_nanos(const Figure& ms) { return ms && *ms < 1e9 ? Count(from_ms(*ms)) : std::nullopt; }
 
-// llama-server's, which other servers copy and proxies pass on.
+// Reads llama-server's "timings" object, which other servers copy and proxies pass on.
 void read_timings(const json::value& timings, ServerCounts& counts) {
   const Count read = integer_at(timings, "prompt_n");
   const Count cached = integer_at(timings, "cache_n");
@@ -102,14 +102,17 @@ json::object OpenAiEngine::body(const Ask& ask) const {
   if (ask.thinking != Thinking::as_served)
     fields["chat_template_kwargs"] = {{"enable_thinking", false}, {"thinking", false}};
   if (ask.thinking == Thinking::lowest) {
-    fields["reasoning_effort"] = fields["chat_template_kwargs"].get_object()["reasoning_effort"] = "low";
+    fields["chat_template_kwargs"].get_object()["reasoning_effort"] = "low";
+    fields["reasoning_effort"] = "low";
   }
   if (ask.fixed_length) fields["ignore_eos"] = true;
   return fields;
 }
 
 void OpenAiEngine::use_llama_spelling(json::object& body) {
-  if (body.erase("repetition_penalty") > 0) body["repeat_penalty"] = 1;
+  if (!body.contains("repetition_penalty")) return;
+  body.erase("repetition_penalty");
+  body["repeat_penalty"] = 1;
 }
 
 Count OpenAiEngine::count_by_tokenize(const Ask& ask) const {

@@ -21,9 +21,9 @@ class OpenAiEngine : public Engine {
   [[nodiscard]] json::value model_entry() const;
   // Servers spell the repetition penalty in two ways. Some know only one, and a strict one refuses the other.
   static void use_llama_spelling(json::object& body);
-  // vLLM's and SGLang's /tokenize.
+  // Counts a prompt's tokens by the /tokenize call of vLLM and SGLang.
   [[nodiscard]] Count count_by_tokenize(const Ask& ask) const;
-  // A server that has answered without metrics is not asked again.
+  // Fetches the Prometheus metrics. A server that has answered without metrics is not asked again.
   std::string metrics(const std::string& path = "/metrics");
 
  private:

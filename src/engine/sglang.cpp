@@ -5,7 +5,7 @@
 namespace tokdyno {
 namespace {
 
-// Its /health generates a token, so nothing here calls that.
+// SGLang's /health generates a token, so nothing here calls that.
 class Sglang final : public OpenAiEngine {
  public:
   using OpenAiEngine::OpenAiEngine;
@@ -19,7 +19,8 @@ class Sglang final : public OpenAiEngine {
     info.quantisation = if_any(text_at(settings, "quantization"));
     if (settings.is_object()) info.speculative = at(settings, "speculative_algorithm").is_string();
     info.refuses_long_prompts = flag_at(settings, "allow_auto_truncate") == false;
-    info.cache_switch = info.preallocates_memory = true;
+    info.cache_switch = true;
+    info.preallocates_memory = true;
   }
 
   [[nodiscard]] json::object body(const Ask& ask) const override {

@@ -66,15 +66,20 @@ bool StreamRecorder::on_body(std::string_view bytes, const Arrival& arrival) {
   if (!any_message_ && opening_.size() < kOpeningKept) opening_ += bytes.substr(0, kOpeningKept - opening_.size());
   if (request_.http_status != 200 || (!any_message_ && looks_like_html(opening_)))
     return opening_.size() < kOpeningKept;
-  if (!framer_.feed(bytes)) set_fault(Fault::malformed, "the server sent a line longer than the limit of 1 MiB");
+  const bool lines_fit = framer_.feed(bytes);
+  if (!lines_fit) set_fault(Fault::malformed, "the server sent a line longer than the limit of 1 MiB");
   check_limits();
   return request_.ok() && !said_done_;
 }
 
 void StreamRecorder::check_limits() {
+  constexpr std::int64_t kMostStreamBytesPerToken = 8192;
+  constexpr std::int64_t kMostTextBytesPerToken = 256;
   const Nanos last_token = request_.chunk_ns.empty() ? 0 : request_.chunk_ns.back();
-  if (bytes_ > 4 * kMiB + request_.max_tokens * 8192 ||
-      std::ssize(answer_.text) + std::ssize(answer_.thinking) + call_characters_ > kMiB + request_.max_tokens * 256) {
+  const std::int64_t text_bytes = std::ssize(answer_.text) + std::ssize(answer_.thinking) + call_characters_;
+  const bool stream_is_too_long = bytes_ > 4 * kMiB + request_.max_tokens * kMostStreamBytesPerToken;
+  const bool text_is_too_long = text_bytes > kMiB + request_.max_tokens * kMostTextBytesPerToken;
+  if (stream_is_too_long || text_is_too_long) {
     set_fault(Fault::endless, fmt::format("the stream did not end after {}", format_bytes(bytes_)));
   } else if (arrival_.at - sent_at_ - last_token > kSilencesWithoutAToken * silence_) {
     set_fault(Fault::silent, "the stream went on without a token for " +
@@ -97,15 +102,20 @@ void StreamRecorder::take_message(std::string_view text) {
   parser.reset(&memory);
   boost::system::error_code error;
   parser.write(text.data(), text.size(), error);
-  if (error) return set_fault(Fault::malformed, "the stream held a message that is not JSON: " + excerpt(text, 80));
+  if (error) {
+    set_fault(Fault::malformed, "the stream held a message that is not JSON: " + excerpt(text, 80));
+    return;
+  }
   const json::value message = parser.release();
 
-  if (!std::exchange(any_message_, true)) {
-    std::string().swap(opening_);
+  if (!any_message_) {
+    any_message_ = true;
+    std::string().swap(opening_);  // unlike clear(), this frees the memory
     answer_.model = text_at(message, "model");
   }
   if (!at(message, "error").is_null() || text_at(message, "object") == "error") {
-    return set_fault(Fault::server_error, "the server reported an error in mid-stream: " + error_message(text));
+    set_fault(Fault::server_error, "the server reported an error in mid-stream: " + error_message(text));
+    return;
   }
   const Event event = dialect_.read(message, request_.server);
   if (!event.thinking.empty() || !event.answer.empty() || !event.calls.empty()) take_chunk(event);
@@ -123,6 +133,7 @@ void StreamRecorder::take_chunk(const Event& event) {
   reads.shared += shared ? 1 : 0;
   reads.shared_late += late ? 1 : 0;
   if (late && time == times.front()) reads.first_chunk_doubt_ns = arrival_.lag;
+  // A count that comes with the first chunk says how many tokens that chunk holds.
   if (times.empty()) request_.server.first_chunk_tokens = event.tokens_so_far > 0 ? event.tokens_so_far : std::nullopt;
 
   const std::int64_t called_before = call_characters_;
@@ -146,7 +157,10 @@ void StreamRecorder::take_call(const ToolCall& piece) {
   const auto begun = std::ranges::find(calls.rbegin(), calls.rend(), piece.index, &ToolCall::index);
   // Some servers send whole calls with no index, or all with the same one.
   const bool fresh = begun == calls.rend() || (!piece.name.empty() && (!piece.index || !begun->arguments.empty()));
-  if (fresh) return calls.push_back(piece);
+  if (fresh) {
+    calls.push_back(piece);
+    return;
+  }
   begun->name += piece.name;
   begun->arguments += piece.arguments;
 }
@@ -178,12 +192,16 @@ void StreamRecorder::separate_inline_thinking() {
   // Beside a reasoning parser, a lone closing mark is a part of the answer.
   if (!found || (request_.first_thinking_ns && found->start == 0)) return;
 
+  // Returns the arrival time of the first visible character between two places in the text, or null if there is none.
   const auto time_of_byte = [&](std::size_t from, std::size_t limit) -> Count {
     const auto start = text.find_first_not_of(" \n\r\t", from);
     if (start >= limit) return std::nullopt;
-    std::int64_t before = count_characters(std::string_view(text).substr(0, start));
+    std::int64_t characters_before = count_characters(std::string_view(text).substr(0, start));
     std::size_t chunk = 0;
-    while (chunk + 1 < request_.chunk_ns.size() && (before -= request_.chunk_characters[chunk]) >= 0) ++chunk;
+    while (chunk + 1 < request_.chunk_ns.size() && characters_before >= request_.chunk_characters[chunk]) {
+      characters_before -= request_.chunk_characters[chunk];
+      ++chunk;
+    }
     return request_.chunk_ns[chunk];
   };
   if (!request_.first_thinking_ns) {

@@ -12,7 +12,8 @@ struct InlineThinking {
   std::size_t answer_start = 0;
 };
 
-// Knows the marks of the common model families. Thinking that is never closed takes the whole reply.
+// Finds the thinking in a reply, by the marks of the common model families. Thinking that is never closed takes the
+// whole reply.
 std::optional<InlineThinking> find_inline_thinking(std::string_view reply);
 
 }  // namespace tokdyno

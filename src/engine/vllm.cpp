@@ -11,12 +11,14 @@ class Vllm final : public OpenAiEngine {
   void describe() override {
     OpenAiEngine::describe();
     info.version = if_any(text_at(endpoint_.ask("/version"), "version"));
-    info.cache_switch = info.refuses_long_prompts = info.preallocates_memory = true;
+    info.cache_switch = true;
+    info.refuses_long_prompts = true;
+    info.preallocates_memory = true;
   }
 
   [[nodiscard]] json::object body(const Ask& ask) const override {
     json::object fields = OpenAiEngine::body(ask);
-    // It then says how many tokens the first chunk holds.
+    // With this option, vLLM says how many tokens the first chunk holds.
     fields["stream_options"].get_object()["continuous_usage_stats"] = true;
     if (!ask.use_cache) fields["cache_salt"] = random_hex(32);
     return fields;

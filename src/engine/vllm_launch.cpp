@@ -68,7 +68,7 @@ void plan_vllm(const Config& config, const Path& /*scratch*/, LaunchPlan& plan) 
     words.push_back(*value == false ? setting.flags[1] : flag);
     if (!value->is_bool()) words.push_back(plain_text(*value));
   }
-  // Without it there is no cached count.
+  // Without this flag, vLLM does not count cached tokens.
   if (!help.spelling({"--enable-prompt-tokens-details"}).empty()) words.emplace_back("--enable-prompt-tokens-details");
   append(words, config.args);
   append(words, {"--host", plan.url.host, "--port", std::string(kPortVariable)});
@@ -104,12 +104,14 @@ const Launcher kVllmLauncher{.programs = {{"vllm", "vLLM configs"}},
 
 json::object vllm_sampling(const Config& config, const Strings& command) {
   const std::string source = value_of(command, "--generation-config");
-  const Path folder =
-      source == "vllm" ? Path() : model_folder(source.empty() || source == "auto" ? config.model : source);
+  const bool is_the_models_own = source.empty() || source == "auto";
+  Path folder;
+  if (source != "vllm") folder = model_folder(is_the_models_own ? config.model : source);
+  const json::value defaults = json_in(folder, "generation_config.json");
+  const json::value overrides = try_parse_json(value_of(command, "--override-generation-config")).value_or(nullptr);
+
   json::object sampling;
-  for (const json::value& layer :
-       {json_in(folder, "generation_config.json"),
-        try_parse_json(value_of(command, "--override-generation-config")).value_or(nullptr)}) {
+  for (const json::value& layer : {defaults, overrides}) {
     for (const char* key : {"temperature", "top_p", "top_k", "min_p", "repetition_penalty", "max_new_tokens"}) {
       if (const Figure value = number_at(layer, key)) sampling[key] = *value;
     }

@@ -20,7 +20,7 @@ CacheEvidence::CacheEvidence(const ServerInfo& server, const Raw& raw) : has_swi
   if (fresh.empty() || repeats.empty()) return;
   template_tokens_ = fresh.front()->server.cached_tokens;
   count_works_ = repeats.front()->server.cached_tokens > template_tokens_.value_or(0);
-  // Two new prompts, so that one slow request cannot pass for a cache.
+  // The probe needs two new prompts, so that one slow request cannot pass for a cache.
   const Values cold = values_of(fresh, prompt_ms);
   const Figure repeated = prompt_ms(*repeats.front());
   if (cold.size() >= 2 && repeated && far_faster(*repeated, std::ranges::min(cold))) {
@@ -73,10 +73,10 @@ Check CacheEvidence::check(const Requests& requests) const {
   }
   const Values cached = values_of(ok, [](const Request& request) { return request.server.cached_tokens; });
   const double most = cached.empty() ? 0 : std::ranges::max(cached);
+  std::string reuse = "None were reused.";
+  if (most > 0) reuse = fmt::format("Up to {} tokens of the chat template's opening were reused.", most);
   return {"cold_cache", Verdict::pass,
-          method + ", and a repeated prompt proved that the server counts cached tokens. " +
-              (most > 0 ? fmt::format("Up to {} tokens of the chat template's opening were reused.", most)
-                        : "None were reused.")};
+          method + ", and a repeated prompt proved that the server counts cached tokens. " + reuse};
 }
 
 }  // namespace tokdyno

@@ -9,11 +9,12 @@ using Trace = Traces::Trace;
 // Sensors refresh about every 100 ms, so less than this holds too few readings to mean anything.
 constexpr Nanos kShortestWindow = 500 * kMillisecond;
 constexpr Nanos kLongestSampleGap = 2 * kSecond;
-// Several times the longest wait between two readings of a counter.
+// Samples are read this far beyond a row's windows, which is several times the longest wait between two readings of a
+// counter.
 constexpr Nanos kMargin = 30 * kSecond;
 constexpr std::int64_t kBusyPercent = 50;
 constexpr Nanos kLongestUnseen = kSecond;
-// For a device that does not report its power limit.
+// This bounds the readings of a device that does not report its power limit.
 constexpr double kMostWattsOfAnyDevice = 2000;
 constexpr double kLeastWattsOfAWorkingGpu = 0.1;
 // A counter moves in steps, so two readings may hold this much more time than lies between them.
@@ -26,9 +27,10 @@ Figure sum_over(const Curve& curve, const Windows& windows, Part part) {
   if (curve.front().at > windows.front().start || curve.back().at < windows.back().end) return std::nullopt;
   double total = 0;
   for (const Window& window : windows) {
-    for (auto to = std::ranges::upper_bound(curve, window.start, {}, &CurvePoint::at);
-         to != curve.end() && (to - 1)->at < window.end; ++to) {
+    const auto first_after_start = std::ranges::upper_bound(curve, window.start, {}, &CurvePoint::at);
+    for (auto to = first_after_start; to != curve.end(); ++to) {
       const CurvePoint& from = *(to - 1);
+      if (from.at >= window.end) break;
       if (to->at <= from.at) continue;
       const Figure amount = part(from, *to, std::max(from.at, window.start), std::min(to->at, window.end));
       if (!amount) return std::nullopt;
@@ -38,14 +40,13 @@ Figure sum_over(const Curve& curve, const Windows& windows, Part part) {
   return total;
 }
 
-// A run may have a thousand rows and a million samples, so each row reads only its own.
+// Returns the part of a trace that lies near the windows. A run may have a thousand rows and a million samples, so each
+// row reads only its own.
 Trace around(const Trace& trace, const Windows& windows) {
   const auto time = [](const SensorSample* sample) { return sample->at_ns; };
   const auto first = std::ranges::lower_bound(trace.samples, windows.front().start - kMargin, {}, time);
-  return {trace.info,
-          {first, std::ranges::upper_bound(first, trace.samples.end(), windows.back().end + kMargin, {}, time)},
-          trace.most_watts,
-          trace.believed};
+  const auto last = std::ranges::upper_bound(first, trace.samples.end(), windows.back().end + kMargin, {}, time);
+  return {trace.info, {first, last}, trace.most_watts, trace.believed};
 }
 
 Curve curve_of(const Trace& trace, Count SensorSample::* field, double unit) {
@@ -64,16 +65,23 @@ Curve power_curve(const Trace& trace) {
   return curve;
 }
 
+// A counter that stands still for seconds under load has frozen, for the whole run or from some point on.
+bool counter_has_frozen(const Curve& counter, const Windows& windows) {
+  if (counter.empty() || windows.empty()) return false;
+  Nanos moved_at = counter.front().at;
+  for (std::size_t i = 1; i < counter.size(); ++i) {
+    if (counter[i].value != counter[i - 1].value) moved_at = counter[i].at;
+    const bool overlaps_the_work = counter[i].at > windows.front().start && moved_at < windows.back().end;
+    if (counter[i].at - moved_at > kLongestSampleGap && overlaps_the_work) return true;
+  }
+  return false;
+}
+
+// Returns the energy of the windows by the device's counter, or null if the counter cannot be trusted.
 Figure counted_joules(const Trace& trace, const Curve& watts, const Windows& windows) {
   const Count range = trace.info->energy_range_uj;
-  Curve curve = curve_of(trace, &SensorSample::energy_uj, 1e-6);
-  // A counter that stands still for seconds under load has frozen, for the whole run or from some point on.
-  Nanos moved_at = curve.empty() ? 0 : curve.front().at;
-  for (std::size_t i = 1; i < curve.size(); ++i) {
-    if (curve[i].value != curve[i - 1].value) moved_at = curve[i].at;
-    const bool matters = !windows.empty() && curve[i].at > windows.front().start && moved_at < windows.back().end;
-    if (curve[i].at - moved_at > kLongestSampleGap && matters) return std::nullopt;
-  }
+  const Curve curve = curve_of(trace, &SensorSample::energy_uj, 1e-6);
+  if (counter_has_frozen(curve, windows)) return std::nullopt;
   const Figure joules = sum_over(curve, windows, [&](CurvePoint from, CurvePoint to, Nanos start, Nanos end) -> Figure {
     double rise = to.value - from.value;
     if (rise < 0 && !range) return std::nullopt;  // it wrapped or was reset, by an unknown amount
@@ -111,7 +119,8 @@ bool mostly_busy(const Trace& trace, const Windows& windows) {
          2 * std::ssize(busy);
 }
 
-// A card passes its limit for moments, but not twice over.
+// Returns the most power that a sensor's device can really draw. A card passes its limit for moments, but not twice
+// over.
 Figure most_watts_of(const Run& run, std::size_t sensor) {
   if (run.method < 2) return std::nullopt;
   const bool is_gpu = run.hardware && sensor < run.hardware->gpus.size();
@@ -119,6 +128,7 @@ Figure most_watts_of(const Run& run, std::size_t sensor) {
   return limit > 0 ? 2 * *limit : kMostWattsOfAnyDevice;
 }
 
+// Adds `amount` to `total`. An unknown amount makes the total unknown.
 void add_known(Figure& total, const Figure& amount) {
   total = total && amount ? Figure(*total + *amount) : std::nullopt;
 }
@@ -198,11 +208,12 @@ bool Trace::has_gap(Count SensorSample::* field, const Windows& windows) const {
   if (believed) return false;
   return std::ranges::any_of(windows, [&](const Window& window) {
     Nanos seen_until = window.start;
-    for (auto sample = std::ranges::lower_bound(samples, window.start, {}, &SensorSample::at_ns);
-         sample != samples.end() && (*sample)->at_ns <= window.end; ++sample) {
-      if (!((*sample)->*field)) continue;
-      if ((*sample)->at_ns - seen_until > kLongestUnseen) return true;
-      seen_until = (*sample)->at_ns;
+    const auto first = std::ranges::lower_bound(samples, window.start, {}, &SensorSample::at_ns);
+    for (const SensorSample* sample : std::ranges::subrange(first, samples.end())) {
+      if (sample->at_ns > window.end) break;
+      if (!(sample->*field)) continue;
+      if (sample->at_ns - seen_until > kLongestUnseen) return true;
+      seen_until = sample->at_ns;
     }
     return window.end - seen_until > kLongestUnseen;
   });
@@ -217,9 +228,10 @@ Traces::Traces(const Run& run, const Raw& raw, const Windows& timed) {
     for (const SensorSample& sample : raw.sensors) {
       if (std::cmp_equal(sample.sensor, index)) trace.samples.push_back(&sample);
     }
+    const std::optional<bool> holds_engine = trace.info->holds_engine;
     if (!trace.info->gpu) {
       cpus_.push_back(std::move(trace));
-    } else if (trace.info->holds_engine ? *trace.info->holds_engine : !located && was_busy(trace, timed)) {
+    } else if (holds_engine == true || (!holds_engine.has_value() && !located && was_busy(trace, timed))) {
       gpus_.push_back(std::move(trace));
     }
   }

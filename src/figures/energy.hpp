@@ -9,9 +9,10 @@ struct Window {
   Nanos start = 0;
   Nanos end = 0;
 };
-// In order, and apart from one another.
+// Spans of time that are in order and do not overlap.
 using Windows = std::vector<Window>;
 
+// Sorts the windows, and joins those that overlap.
 Windows merged(Windows windows);
 Windows windows_of(const Requests& requests);
 Nanos length_of(const Windows& windows);
@@ -46,7 +47,7 @@ class Traces {
     Figure most_watts;      // that the device can draw; null where `believed`
     bool believed = false;  // in a run of method 1, no reading is impossible and no gap counts
 
-    // Null where the reading is impossible.
+    // Returns the sample's power, or null if that reading is impossible.
     [[nodiscard]] Figure watts(const SensorSample& sample) const;
     // Whether a second of the windows went by with no reading of `field`.
     [[nodiscard]] bool has_gap(Count SensorSample::* field, const Windows& windows) const;
@@ -63,7 +64,8 @@ class Traces {
   std::vector<Trace> cpus_;
 };
 
-// Null unless every one of the sensors can account for the windows: a part would pass for the whole.
+// Adds up the sensors' energy over the windows. The result is null unless every sensor can account for them, since a
+// part would pass for the whole.
 std::optional<Energy> energy_of(const std::vector<Traces::Trace>& traces, const Windows& windows);
 
 // A quantity known at some times, and taken as straight between them.

@@ -93,10 +93,14 @@ FirstChunk first_chunk(const Request& request) {
   if (together == 1 && request.server.first_chunk_tokens && unstreamed_tokens(request) == 0)
     return {*request.server.first_chunk_tokens};
   const std::int64_t tokens = streamed_tokens(request).value_or(0);
-  if (2 * tokens < 3 * std::ssize(times)) return {together};
-  const Figure share = divide(std::accumulate(sizes.begin(), sizes.begin() + together, 0.0),
-                              std::accumulate(sizes.begin(), sizes.end(), 0.0));
-  return {std::max<std::int64_t>(together, std::lround(share.value_or(0) * static_cast<double>(tokens))), true};
+  const bool chunks_hold_several_tokens = 2 * tokens >= 3 * std::ssize(times);
+  if (!chunks_hold_several_tokens) return {together};
+
+  const double opening_characters = std::accumulate(sizes.begin(), sizes.begin() + together, 0.0);
+  const double all_characters = std::accumulate(sizes.begin(), sizes.end(), 0.0);
+  const double share = divide(opening_characters, all_characters).value_or(0);
+  const std::int64_t estimate = std::lround(share * static_cast<double>(tokens));
+  return {.tokens = std::max(together, estimate), .estimated = true};
 }
 
 Figure tpot_ms(const Request& request) {
@@ -118,8 +122,11 @@ bool long_enough(const Request& request) {
 bool truncated(const Request& request) {
   if (!request.ok() || !request.server.prompt_tokens) return false;
   // A template that holds the date may differ by a token or two between the count and the request.
-  return *request.server.prompt_tokens <
-         (request.expected_prompt_tokens ? *request.expected_prompt_tokens - 4 : request.least_prompt_tokens - 16);
+  constexpr std::int64_t kSlackOfACount = 4;
+  constexpr std::int64_t kSlackOfAnEstimate = 16;
+  const std::int64_t counted_tokens = *request.server.prompt_tokens;
+  if (request.expected_prompt_tokens) return counted_tokens < *request.expected_prompt_tokens - kSlackOfACount;
+  return counted_tokens < request.least_prompt_tokens - kSlackOfAnEstimate;
 }
 
 Count prompt_time(const Request& request) {

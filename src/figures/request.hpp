@@ -10,9 +10,9 @@ using Requests = std::vector<const Request*>;
 
 inline constexpr std::int64_t kLongEnough = 32;  // tokens
 
-// Both leave out a request that was sent again.
+// Returns the requests of one row, less any that was set aside and sent again.
 Requests requests_of(const Raw& raw, std::string_view row);
-// All that feed some row.
+// Returns the requests that feed some row: all but the warm-up, the cache probes and those that were set aside.
 Requests timed_requests(const Raw& raw);
 
 // The requests that share a value of `key`, such as a row, in the order of first appearance.
@@ -40,10 +40,10 @@ Values values_of(const Requests& requests, Get get) {
   return collect(requests, [&](const Request* request) { return std::invoke(get, *request); });
 }
 
-// Null unless every request has the count.
+// Adds up one of the server's counts. The total is null unless every request has that count.
 Count total_of(const Requests& requests, Count ServerCounts::* count);
 
-// In an open loop, waits count from the planned send.
+// The time from which a request's waits count. In an open loop that is the planned send, and not the real one.
 Nanos start_of(const Request& request);
 Figure waited_ms(const Request& request, const Count& since_sent);
 Figure ttft_ms(const Request& request);
@@ -65,12 +65,14 @@ FirstChunk first_chunk(const Request& request);
 // (last chunk − first chunk) ÷ (streamed tokens − tokens in the first chunk).
 Figure tpot_ms(const Request& request);
 Figure server_tpot_ms(const Request& request);
+// Whether the answer has enough tokens for its decode speed to be timed.
 bool long_enough(const Request& request);
+// Whether the server counted too few tokens for the whole prompt.
 bool truncated(const Request& request);
 
 // The server's time for the prompt, else the wait for the first token.
 Count prompt_time(const Request& request);
-// Null where the server does not say how much was cached.
+// The prompt tokens that the server had to read. They are unknown where it does not say how much was cached.
 Count uncached_tokens(const Request& request);
 
 }  // namespace tokdyno

@@ -28,8 +28,10 @@ std::optional<Spread> spread_of(Values values) {
   if (values.empty()) return std::nullopt;
   std::ranges::sort(values);
   const std::size_t count = values.size();
-  const auto percentile = [&](std::size_t percent, std::size_t needs) {
-    return count >= needs ? Figure(values[(count * percent + 99) / 100 - 1]) : std::nullopt;  // nearest rank
+  const auto percentile = [&](std::size_t percent, std::size_t values_needed) -> Figure {
+    if (count < values_needed) return std::nullopt;
+    const std::size_t nearest_rank = (count * percent + 99) / 100;
+    return values[nearest_rank - 1];
   };
   return Spread{.mean = *mean_of(values),
                 .median = (values[(count - 1) / 2] + values[count / 2]) / 2,

@@ -23,22 +23,22 @@ inline Figure median_of(const std::optional<Spread>& spread) { return spread ? F
 inline Figure least_of(const std::optional<Spread>& spread) { return spread ? Figure(spread->min) : std::nullopt; }
 inline Figure greatest_of(const std::optional<Spread>& spread) { return spread ? Figure(spread->max) : std::nullopt; }
 
-// 95% confidence.
+// A 95% confidence interval.
 struct Interval {
   double low = 0;
   double high = 0;
 };
 BOOST_DESCRIBE_STRUCT(Interval, (), (low, high))
 
-// Each is null where there are too few values.
+// Each of these statistics is null where there are too few values.
 Figure mean_of(std::span<const double> values);
 Figure sd_of(std::span<const double> values);
 std::optional<Spread> spread_of(Values values);
 std::optional<Interval> interval_of_mean(std::span<const double> values);
-// Of the ratio of geometric means, b ÷ a, by Welch's method.
+// The confidence interval of the ratio of geometric means, b ÷ a, by Welch's method.
 std::optional<Interval> interval_of_ratio(Values a, Values b);
 
-// Null unless both are known and the divisor is positive.
+// Returns top ÷ bottom, which is null unless both are known and the divisor is positive.
 template <class Top, class Bottom>
 Figure divide(const Top& top, const Bottom& bottom) {
   const Figure dividend(top);

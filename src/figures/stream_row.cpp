@@ -68,10 +68,8 @@ StreamRow stream_row(std::string name, const Requests& requests, const CacheEvid
   const Count tokens = total_of(cold, &ServerCounts::completion_tokens);
   const Windows windows = windows_of(cold);
   // Where a request that does not count ran beside those that do, its energy cannot be told from theirs.
-  const bool apart = length_of(windows_of(requests)) ==
-                     length_of(windows) + length_of(windows_of(only(requests, [&](const Request& request) {
-                       return uncached({&request}, cache).empty();
-                     })));
+  const Requests left_out = only(requests, [&](const Request& request) { return uncached({&request}, cache).empty(); });
+  const bool apart = length_of(windows_of(requests)) == length_of(windows) + length_of(windows_of(left_out));
   StreamRow row{stream_figures(std::move(name), requests, cache),
                 traces.efficiency(windows, apart ? tokens : std::nullopt)};
   row.first_answer_ms =

@@ -12,7 +12,8 @@ std::int64_t stuck_bits(const SensorInfo& info) {
   return at_rest ? idle->throttle_bits.value_or(0) & info.throttle_mask : 0;
 }
 
-// A slowdown between two timed windows lasts into the next, so the whole span counts.
+// Says whether a GPU was throttled, or returns null if its readings cannot tell. A slowdown between two timed windows
+// lasts into the next, so the whole span counts.
 std::optional<bool> was_throttled(const Traces::Trace& trace, Window span, Telemetry& summary) {
   const std::int64_t stuck = stuck_bits(*trace.info);
   bool throttled = false;
@@ -26,16 +27,21 @@ std::optional<bool> was_throttled(const Traces::Trace& trace, Window span, Telem
     if (sample->at_ns < span.start && sample->slowdown_ns && is_recent) slowdown_before = sample->slowdown_ns;
     if (sample->at_ns < span.start || sample->at_ns > span.end) continue;
     if (!slowdown_before && !trace.believed) slowdown_before = sample->slowdown_ns;
-    throttled |= stuck == 0 && slowdown_before && sample->slowdown_ns > slowdown_before;
-    blind |= !sample->throttle_bits;
-    if (!sample->throttle_bits) continue;
+    const bool slowdown_grew = slowdown_before && sample->slowdown_ns > slowdown_before;
+    if (stuck == 0 && slowdown_grew) throttled = true;
+    if (!sample->throttle_bits) {
+      blind = true;
+      continue;
+    }
     seen = true;
     const bool slowed = (*sample->throttle_bits & trace.info->throttle_mask & ~stuck) != 0;
     throttled |= slowed;
     summary.throttle_bits = summary.throttle_bits.value_or(0) | *sample->throttle_bits;
     add_to(summary.throttled_samples, slowed ? 1 : 0);
   }
-  return throttled || (seen && !blind) ? std::optional(throttled) : std::nullopt;
+  if (throttled) return true;
+  if (seen && !blind) return false;
+  return std::nullopt;
 }
 
 void summarise_gpu(const Traces::Trace& trace, const Windows& timed, Telemetry& summary) {
@@ -71,8 +77,10 @@ void summarise_telemetry(Run& run, const Raw& raw, const Traces& traces, const W
   const auto lost_sight = [&](const Traces::Trace& trace) {
     return !timed.empty() && trace.has_gap(&SensorSample::memory_bytes, {{timed.front().start, timed.back().end}});
   };
-  if (std::ranges::any_of(traces.gpus_in_use(), lost_sight))
-    summary.peak_vram_bytes = summary.peak_gtt_bytes = std::nullopt;
+  if (std::ranges::any_of(traces.gpus_in_use(), lost_sight)) {
+    summary.peak_vram_bytes.reset();
+    summary.peak_gtt_bytes.reset();
+  }
   if (std::ranges::count(verdicts, true) > 0) {
     run.throttled = true;
     run.tags.emplace_back("throttled");

@@ -1,6 +1,7 @@
 #include "figures/text_traits.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/locale/encoding_utf.hpp>
 #include <cctype>
 #include <cstring>
@@ -10,31 +11,47 @@
 namespace tokdyno {
 namespace {
 
+// A text loops if fewer than a quarter of its runs of eight bytes are distinct.
 bool loops(std::string_view tail) {
-  std::vector<std::uint64_t> windows;
-  for (std::size_t i = 0; i + 8 <= tail.size(); ++i) std::memcpy(&windows.emplace_back(), tail.data() + i, 8);
-  std::ranges::sort(windows);
-  const auto distinct = std::ranges::unique(windows).begin() - windows.begin();
-  return windows.size() >= 24 && distinct * 4 < std::ssize(windows);
+  constexpr std::size_t kRunBytes = sizeof(std::uint64_t);
+  constexpr std::size_t kFewestRunsToJudge = 24;
+  std::vector<std::uint64_t> runs;
+  for (std::size_t i = 0; i + kRunBytes <= tail.size(); ++i) {
+    std::uint64_t run = 0;
+    std::memcpy(&run, tail.data() + i, kRunBytes);
+    runs.push_back(run);
+  }
+  std::ranges::sort(runs);
+  const auto duplicates = std::ranges::unique(runs);
+  const auto distinct = duplicates.begin() - runs.begin();
+  return runs.size() >= kFewestRunsToJudge && distinct * 4 < std::ssize(runs);
 }
 
 // A broken kernel draws tokens from the whole vocabulary, so many scripts and broken characters turn up together.
-bool is_soup(std::string_view tail) {
-  const auto points = boost::locale::conv::utf_to_utf<char32_t>(tail.data(), tail.data() + tail.size());
-  const auto count = [&](char32_t low, char32_t high) {
-    return std::ranges::count_if(points, [&](char32_t c) { return c >= low && c <= high; });
+bool is_gibberish(std::string_view tail) {
+  struct CodePoints {
+    char32_t first;
+    char32_t last;
   };
-  int scripts = 0;
-  for (const auto& [low, high] : {std::pair<char32_t, char32_t>{0x400, 0x4FF},
-                                  {0x590, 0x5FF},
-                                  {0x600, 0x6FF},
-                                  {0x900, 0xDFF},
-                                  {0xE00, 0xE7F},
-                                  {0x3040, 0x9FFF},
-                                  {0xAC00, 0xD7AF}}) {
-    scripts += count(low, high) > 0 ? 1 : 0;
-  }
-  return scripts >= 4 || 10 * (count(0xFFFD, 0xFFFD) + count(0, 8)) > std::ssize(points);
+  constexpr std::array kScripts{
+      CodePoints{0x400, 0x4FF},    // Cyrillic
+      CodePoints{0x590, 0x5FF},    // Hebrew
+      CodePoints{0x600, 0x6FF},    // Arabic
+      CodePoints{0x900, 0xDFF},    // Indic
+      CodePoints{0xE00, 0xE7F},    // Thai
+      CodePoints{0x3040, 0x9FFF},  // Japanese and Chinese
+      CodePoints{0xAC00, 0xD7AF},  // Korean
+  };
+  constexpr CodePoints kReplacementCharacter{0xFFFD, 0xFFFD};
+  constexpr CodePoints kControlCharacters{0, 8};
+
+  const auto points = boost::locale::conv::utf_to_utf<char32_t>(tail.data(), tail.data() + tail.size());
+  const auto count = [&](CodePoints range) {
+    return std::ranges::count_if(points, [&](char32_t point) { return point >= range.first && point <= range.last; });
+  };
+  const auto scripts = std::ranges::count_if(kScripts, [&](CodePoints script) { return count(script) > 0; });
+  const auto broken = count(kReplacementCharacter) + count(kControlCharacters);
+  return scripts >= 4 || 10 * broken > std::ssize(points);
 }
 
 }  // namespace
@@ -42,11 +59,12 @@ bool is_soup(std::string_view tail) {
 std::int64_t least_tokens(std::string_view text) {
   std::int64_t words = 0;
   std::int64_t bytes = 0;
-  for (bool in_word = false; const char c : text) {
-    const bool solid = static_cast<unsigned char>(c) > ' ';
-    words += solid && !in_word ? 1 : 0;
-    bytes += solid ? 1 : 0;
-    in_word = solid;
+  bool in_word = false;
+  for (const char c : text) {
+    const bool is_visible = static_cast<unsigned char>(c) > ' ';
+    if (is_visible && !in_word) ++words;
+    if (is_visible) ++bytes;
+    in_word = is_visible;
   }
   return std::max(words * 9 / 10, bytes / 12);
 }
@@ -73,7 +91,7 @@ std::int64_t most_tokens(std::string_view text) {
 
 bool is_degenerate(std::string_view text) {
   const std::string_view tail = tail_of(text, 1024);
-  return loops(tail) || is_soup(tail);
+  return loops(tail) || is_gibberish(tail);
 }
 
 }  // namespace tokdyno

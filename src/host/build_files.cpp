@@ -12,6 +12,7 @@ namespace {
 
 // A folder with the C or C++ runtime in it is a system's or a package manager's.
 bool is_shared_folder(const Path& folder, const std::set<Path>& loaded) {
+  // This matches "libc.so.6", "libstdc++.so.6" and "libpython3.12.so.1.0".
   static const Pattern runtime(R"(\Alib(c|stdc\+\+|python[\d.]*)\.so)");
   return std::ranges::any_of(
       loaded, [&](const Path& file) { return file.parent_path() == folder && runtime.find(file.filename().string()); });
@@ -27,7 +28,7 @@ std::set<Path> own_libraries(const Path& program, const std::set<Path>& loaded, 
     if (beside && file != program && !is_shared_folder(folder, loaded)) libraries.insert(file);
     if (is_engine_library(file)) engine_folders.insert(folder);
   }
-  // Those that it has not loaded count too, so that all programs of one build have the same libraries.
+  // Libraries that the program has not loaded count too, so that all programs of one build have the same libraries.
   for (const Path& folder : engine_folders) {
     for (const Path& file : list_folder(root + folder.string())) {
       if (is_engine_library(file) && !fs::is_symlink(file)) libraries.insert(folder / file.filename());

@@ -31,7 +31,7 @@ Claim::Claim(const GpuChoice& gpus, const std::optional<HostedModel>& hosted, Na
   if (!gpus || gpus->empty() || hosted) {
     lock_bytes(lock_, 0, 0);
   } else {
-    // In rising order, so that two runs cannot each wait for the other.
+    // The GPUs are locked in rising order, so that two runs cannot each wait for the other.
     for (const std::int64_t gpu : std::set(gpus->begin(), gpus->end())) lock_bytes(lock_, gpu, 1);
   }
   if (hosted) pause_.emplace(*hosted, lock_, patience);

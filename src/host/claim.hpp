@@ -11,7 +11,7 @@ using GpuChoice = std::optional<std::vector<std::int64_t>>;
 // ends, the hosted model is started again and then the lock is let go.
 class Claim {
  public:
-  // Waits for its turn. Each of the hosted model's commands may take `patience`.
+  // Waits until no other tokdyno holds these GPUs. Each of the hosted model's commands may take `patience`.
   Claim(const GpuChoice& gpus, const std::optional<HostedModel>& hosted, Nanos patience);
 
   // For Command::holds: the claim outlasts a child that is given this.

@@ -11,7 +11,7 @@ constexpr std::int64_t kCoolCelsius = 45;
 constexpr std::int64_t kLargestDesktop = 2048 * kMiB;
 constexpr Nanos kBetweenLooks = 250 * kMillisecond;
 
-// Who is in the way; empty if nobody is.
+// Names the processes that keep a GPU from being free. The text is empty if there are none.
 std::string occupants(const Sensor& gpu, const SensorSample& sample, const std::vector<GpuProcess>& processes) {
   Strings names;
   std::int64_t desktop_bytes = 0;

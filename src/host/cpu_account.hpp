@@ -9,12 +9,12 @@ namespace tokdyno {
 // Adds up what an engine's threads did, and what else ran on their cores. For one thread at a time.
 class CpuAccount {
  public:
-  // Starts from zero.
+  // Begins a new account, with every total at zero.
   void open(const std::vector<int>& engine_pids);
   // A thread's waits are lost when it ends. For an engine whose threads come and go, call this often.
   void read_threads();
-  // All since open(). A process that is not in `engine_pids` counts as another's; one that is new counts from its
-  // birth.
+  // Returns the totals since open(). A process that is not in `engine_pids` counts as another's, and one that is new
+  // counts from its start.
   [[nodiscard]] Contention close(const std::vector<int>& engine_pids);
   // Whether much of the engine's work, at the last close(), was done by threads that were not seen.
   [[nodiscard]] bool missed_threads() const {

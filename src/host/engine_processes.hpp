@@ -17,7 +17,7 @@ struct EngineRoot {
 
 // The server and its descendants, less other models' processes.
 std::vector<int> engine_processes(const EngineRoot& engine);
-// Those of them that hold the measured model, or the server itself while none does.
+// The engine's processes that hold the measured model, or the server itself while none does.
 std::vector<int> model_processes(const EngineRoot& engine);
 
 // What stands behind a port of this machine.

@@ -17,7 +17,8 @@ bool is_among(int pid, const std::vector<int>& pids) { return std::ranges::count
 GpuAccount::GpuAccount(const Sensors& sensors, const std::vector<int>& engine_pids) {
   for (const auto& sensor : sensors.all) {
     if (!sensor->gpu) continue;
-    Card& card = cards_.emplace_back(Card{sensor});
+    cards_.push_back({sensor});
+    Card& card = cards_.back();
     refresh_list(card, engine_pids);
     const Count busy = ask_sensor(sensor, [](Sensor& gpu) { return gpu.read(false).busy_percent; }).value_or(Count());
     if (busy >= kLeastBusyPercentOfARival) continue;
@@ -58,7 +59,8 @@ Figure GpuAccount::share_by_work(const std::vector<GpuWork>& work, const std::ve
   return total;
 }
 
-// Where the driver does not say who worked, a compute process that is new, or that was at work before, is taken to.
+// Where the driver does not say who worked, a compute process that is new, or that was at work before, is assumed to be
+// working.
 Figure GpuAccount::share_by_list(const Card& card, const std::vector<int>& engine_pids) {
   Figure share = 0;
   for (const GpuProcess& process : card.listed) {
@@ -73,15 +75,18 @@ Figure GpuAccount::share_by_list(const Card& card, const std::vector<int>& engin
 }
 
 void GpuAccount::read(const std::vector<int>& engine_pids) {
-  const Nanos since = std::exchange(read_until_, wall_now());
+  const Nanos since = read_until_;
+  read_until_ = wall_now();
   Figure most_shared;
   for (Card& card : cards_) {
     if (!card.holds_engine) refresh_list(card, engine_pids);
     if (!card.holds_engine) continue;
-    const auto work = ask_sensor(card.sensor, [since](Sensor& gpu) { return gpu.work_since(since); });
-    if (!work) continue;
-    if (!*work) refresh_list(card, engine_pids);
-    most_shared = std::max(most_shared, *work ? share_by_work(**work, engine_pids) : share_by_list(card, engine_pids));
+    const auto answer = ask_sensor(card.sensor, [since](Sensor& gpu) { return gpu.work_since(since); });
+    if (!answer) continue;
+    const std::optional<std::vector<GpuWork>>& work = *answer;
+    if (!work) refresh_list(card, engine_pids);
+    const Figure share = work ? share_by_work(*work, engine_pids) : share_by_list(card, engine_pids);
+    most_shared = std::max(most_shared, share);
   }
   if (most_shared) add_to(others_time_, from_seconds(*most_shared * to_seconds(read_until_ - since)));
 }

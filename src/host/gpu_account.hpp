@@ -12,11 +12,12 @@ class GpuAccount {
   // The engine must be idle now.
   GpuAccount(const Sensors& sensors, const std::vector<int>& engine_pids);
 
-  // Starts from zero.
+  // Begins a new account, with no time counted.
   void open();
   // A driver remembers only the last few seconds, so call this at least that often.
   void read(const std::vector<int>& engine_pids);
-  // Since open(), on the most shared GPU. Null where no GPU of the engine's showed it.
+  // How long other processes have worked on the most shared GPU since open(). It is null where no GPU of the engine's
+  // showed it.
   [[nodiscard]] Count others_time() const { return others_time_; }
   // The other process that was last seen at work.
   [[nodiscard]] const MaybeText& last_neighbour() const { return neighbour_; }

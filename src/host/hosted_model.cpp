@@ -80,7 +80,7 @@ void stop_hosted_model(const std::string& stop, int token, Nanos patience) {
                         .time_limit = patience};
   Output stopped;
   try {
-    // It has no terminal, so a command that wants a password fails now, and not hours later.
+    // The command gets no terminal, so one that wants a password fails now, and not hours later.
     stopped = run_captured(command, patience);
   } catch (const Failure& error) {
     fail("{}. If it is only slow, raise timeout_s under [clean_start] in {}.", error.what(),
@@ -105,7 +105,8 @@ HostedModelPause::HostedModelPause(const HostedModel& hosted, const Descriptor& 
 
 HostedModelPause::~HostedModelPause() {
   say("Starting the hosted model again.");
-  if (restart_->finish() == false)
+  const auto started = restart_->finish();
+  if (started == false)
     say("The hosted model did not start:\n" + read_if_present(hosted_log()).value_or("").substr(0, 2000));
 }
 

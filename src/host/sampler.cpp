@@ -10,7 +10,8 @@ namespace {
 
 constexpr int kLongestTicksBetweenSearches = 300;
 
-// Whether the engine holds the GPU; null where its absence from the list proves nothing.
+// Says whether the engine holds the GPU, and adds the engine's memory there to `bytes`. Returns null where the engine's
+// absence from the GPU's list of processes proves nothing.
 std::optional<bool> holds_engine(Sensor& sensor, const std::vector<int>& engine, const SensorSample& sample,
                                  Count& bytes) {
   const auto listed = engine.empty() ? std::nullopt : sensor.processes(engine);
@@ -22,9 +23,10 @@ std::optional<bool> holds_engine(Sensor& sensor, const std::vector<int>& engine,
     const bool ours = std::ranges::count(engine, process.pid) > 0;
     found |= ours;
     hidden |= !process_name(process.pid) || process.pid == 1;
-    if (ours && process.bytes) bytes = bytes.value_or(0) + *process.bytes;
+    if (ours) add_to(bytes, process.bytes);
   }
-  return found || !hidden ? std::optional(found) : std::nullopt;
+  if (!found && hidden) return std::nullopt;
+  return found;
 }
 
 }  // namespace
@@ -59,7 +61,8 @@ class Sampler::Work {
       const bool last = stopping;
       if (thorough) due = now();
       // Walking /proc costs far more than a sample, so searches grow rarer as the engine settles.
-      if (std::exchange(look_again, false)) {
+      if (look_again) {
+        look_again = false;
         next_search = tick;
         search_gap = 1;
       }
@@ -148,7 +151,11 @@ void Sampler::stop() {
   const bool ended =
       work_->changed.wait_for(lock, std::chrono::nanoseconds(kSensorPatience), [this] { return work_->ended; });
   lock.unlock();
-  ended ? thread_.join() : thread_.detach();
+  if (ended) {
+    thread_.join();
+  } else {
+    thread_.detach();
+  }
 }
 
 void Sampler::follow_engine(const EngineRoot& engine) {

@@ -15,11 +15,12 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler();
 
-  // Call it again when the engine has loaded a model, since its processes change then.
+  // Tells the sampler whose memory to read. Call it again when the engine has loaded a model, since its processes
+  // change then.
   void follow_engine(const EngineRoot& engine);
   // Takes a sample with every costly reading, and waits for it.
   void sample_now();
-  // In °C, at the latest sample.
+  // The temperature of the hottest GPU at the latest sample, in °C.
   [[nodiscard]] Count hottest_gpu() const;
 
   // Ends with a sample later than anything that was timed, and hands over all that it saw.

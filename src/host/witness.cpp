@@ -87,11 +87,13 @@ void Witness::read_in_between(const std::stop_token& stop) {
 
 void Witness::await_quiet(Nanos patience) {
   const std::lock_guard lock(mutex_);
-  for (const Nanos deadline = now() + patience; now() < deadline; throw_if_interrupted()) {
+  const Nanos deadline = now() + patience;
+  while (now() < deadline) {
     gpu_.open();
     const CpuUsers others = watch_other_processes(pids_, kOneLook);
     gpu_.read(pids_);
     if (others.cores < kCoresOfAQuietMachine && gpu_.others_time() < kOneLook / 10) return;
+    throw_if_interrupted();
   }
 }
 

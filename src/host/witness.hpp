@@ -14,9 +14,10 @@ class Witness {
  public:
   Witness(const Sensors& sensors, EngineRoot engine);
 
-  // Call it again when the engine has loaded a model, since its processes change then.
+  // Tells the witness which processes are the engine's. Call it again when the engine has loaded a model, since its
+  // processes change then.
   void follow_engine(EngineRoot engine);
-  // For a program that ends with its last piece of work.
+  // Has the engine's threads read often, for a program that ends with its last piece of work.
   void expect_threads_to_end();
 
   void begin();

@@ -23,7 +23,7 @@ std::string_view describe_thinking(Thinking thinking) {
 bool quotes_prompt(std::string_view error, const Ask& ask) {
   constexpr std::size_t kQuote = 16;
   for (const Message& message : ask.messages) {
-    // After any unique opening.
+    // The last line is the prompt's own text, whatever unique opening was put before it.
     const std::string_view last_line = split(message.content, '\n').back();
     if (last_line.size() >= 4 && contains(error, last_line)) return true;
   }
@@ -71,13 +71,14 @@ void Conversation::begin(Loop& loop, const Ask& ask, Request about, Nanos settle
   HttpCall call = engine_.call(completed(ask));
   call.settle = settle;
   if (about.planned_ns) call.send_at = recording_.origin() + *about.planned_ns;
-  auto recorder = std::make_shared<StreamRecorder>(
-      std::move(about), engine_.dialect(), recording_.origin(), call.silence,
-      [this, then = std::move(done)](Request&& request, Answer&& answer) {
-        // A proxy may answer the first request itself, while the model loads.
-        if (request.ok() && request.label != "wake") recording_.note_answering_model(answer.model);
-        then(recording_.raw.requests.emplace_back(std::move(request)), std::move(answer));
-      });
+  auto file_request = [this, then = std::move(done)](Request&& request, Answer&& answer) {
+    // A proxy may answer the first request itself, while the model loads.
+    if (request.ok() && request.label != "wake") recording_.note_answering_model(answer.model);
+    recording_.raw.requests.push_back(std::move(request));
+    then(recording_.raw.requests.back(), std::move(answer));
+  };
+  auto recorder = std::make_shared<StreamRecorder>(std::move(about), engine_.dialect(), recording_.origin(),
+                                                   call.silence, std::move(file_request));
   start_call(loop, std::move(call), recorder);
 }
 
@@ -160,7 +161,8 @@ bool Conversation::drop_refused_field(const Request& request, const Ask& ask) {
 void Conversation::wake(Ask like) {
   like.messages = {{"user", "Name the planets, with one fact about each."}};
   like.max_tokens = 16;
-  const auto knock = [&]() -> const Request& {
+  // Sends the request again for as long as the server refuses a field that can be left out.
+  const auto send_until_accepted = [&]() -> const Request& {
     while (true) {
       const Ask ask = cold(like);
       const Request& request = send(ask, {.row = std::string(kWarmUp), .label = "wake"});
@@ -169,7 +171,7 @@ void Conversation::wake(Ask like) {
     }
   };
   pace.begin_phase("Waking the model", 0);
-  const Request& first = knock();
+  const Request& first = send_until_accepted();
   const std::string url = engine_.endpoint().url.text();
   if (first.http_status == 401 || first.http_status == 403) {
     refuse("{} needs the right API key: {}. Put it in TOKDYNO_API_KEY, or give --api-key-file.", url, first.error);
@@ -184,7 +186,8 @@ void Conversation::wake(Ask like) {
 
   if (thinking == Thinking::off && first.first_thinking_ns && engine_.has_thinking_levels()) {
     thinking = Thinking::lowest;
-    if (!knock().ok()) {
+    const Request& second = send_until_accepted();
+    if (!second.ok()) {
       thinking = Thinking::off;
       recording_.raw.requests.pop_back();
     }
@@ -202,13 +205,14 @@ void Conversation::probe_cache(Ask like) {
     like.messages = {{"user", text}};
     return send(like, {.row = std::string(kCacheProbe), .label = label});
   };
-  // New throughout, so that it is cold even for a cache that a unique opening does not defeat.
+  // The text is new throughout, so that it is cold even for a cache that a unique opening does not defeat.
   const auto new_text = [] { return unique_opening() + prose(kProbeBytes, static_cast<std::uint64_t>(wall_now())); };
   pace.begin_phase("Probing the cache", 0);
   const std::string text = new_text();
   const Count shared = probe(text, "new").server.cached_tokens;
+  const Count cached_on_repeat = probe(text, "repeat").server.cached_tokens;
   // Without a count only timing can show a hit, and that takes a second new prompt.
-  if (probe(text, "repeat").server.cached_tokens <= shared) probe(new_text(), "new");
+  if (cached_on_repeat <= shared) probe(new_text(), "new");
 }
 
 }  // namespace tokdyno

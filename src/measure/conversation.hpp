@@ -25,7 +25,7 @@ class Conversation {
 
   // Keeps the prompt cache from serving this request: by the engine's switch, else by unique text at its very start.
   [[nodiscard]] Ask cold(Ask ask) const;
-  // By the server's tokenizer.
+  // Counts the prompt's tokens with the server's tokenizer, if it offers one.
   Count count_prompt(const Ask& ask) { return engine_.count_prompt(completed(ask)); }
 
   // Sends one request and waits for it, reading the server's counters before and after. `about` gives its row,
@@ -39,8 +39,11 @@ class Conversation {
 
   // Writes the transcript, and judges the text. send() does both itself.
   void keep_private(const Ask& ask, Request& request, const Answer& answer);
-  // They stand as the next request's `before`.
-  const std::optional<Activity>& read_counters() { return activity_ = engine_.activity(); }
+  // Reads the server's counters, which then stand as the next request's `before`.
+  const std::optional<Activity>& read_counters() {
+    activity_ = engine_.activity();
+    return activity_;
+  }
 
  private:
   [[nodiscard]] Ask completed(Ask ask) const;
@@ -55,7 +58,7 @@ class Conversation {
   int slow_failures_ = 0;
 };
 
-// A failure that took a whole timeout, as the next one would.
+// Whether a request failed only after a whole timeout, as the next one probably would.
 bool is_slow_failure(const Request& request);
 
 // Text that no cache has seen.

@@ -33,7 +33,9 @@ void Guard::claim(const GpuChoice& gpus, bool stop_hosted) {
 void Guard::claim_machine() { claim(std::nullopt, false); }
 
 void Guard::claim_for(const Config& config) {
-  claim(shares_gpu || claims_every_gpu ? std::nullopt : config.gpus, user.hosted && !shares_gpu);
+  const bool needs_every_gpu = shares_gpu || claims_every_gpu;
+  const bool stop_hosted = user.hosted && !shares_gpu;
+  claim(needs_every_gpu ? std::nullopt : config.gpus, stop_hosted);
 }
 
 void Guard::select_gpus(const Config& config, Environment& variables) {
@@ -43,7 +45,7 @@ void Guard::select_gpus(const Config& config, Environment& variables) {
     if (index < 0 || index >= std::ssize(sensors().all) || !sensors().all[static_cast<std::size_t>(index)]->gpu) {
       refuse("{}: this machine has no GPU {}. `tokdyno doctor` lists its GPUs.", config.source.place("gpus"), index);
     }
-    // By UUID where there is one, since CUDA numbers the cards in another order.
+    // A GPU is named by its UUID where there is one, since CUDA numbers the cards in another order.
     for (const auto& [name, value] : sensors().all[static_cast<std::size_t>(index)]->selector)
       chosen[name].push_back(value);
   }
@@ -54,9 +56,11 @@ void Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
   select_gpus(config, *plan.command.variables);
   claim_for(config);
   plan.command.holds = claim_->token();
-  plan.record.start_warnings = shares_gpu
-                                   ? Strings{"A running server shared the machine."}
-                                   : await_clean_gpus(sensors(), config.gpus, user.clean_start, !keeps_warm, clock);
+  if (shares_gpu) {
+    plan.record.start_warnings = Strings{"A running server shared the machine."};
+  } else {
+    plan.record.start_warnings = await_clean_gpus(sensors(), config.gpus, user.clean_start, !keeps_warm, clock);
+  }
 }
 
 }  // namespace tokdyno

@@ -20,7 +20,7 @@ class Guard {
   Clock& clock;                   // for every pause and deadline of the command
   Redactor redactor;              // it learns each config that the command launches
   bool keeps_warm = false;        // a launch does not wait for the GPU to cool
-  bool shares_gpu = false;        // nor for it to be empty, and the hosted model goes on
+  bool shares_gpu = false;        // a launch does not wait for an empty GPU, or stop the hosted model
   bool claims_every_gpu = false;  // so that the lock is never let go between configs on different GPUs
   MaybeText batch;                // for Run::batch
 
@@ -28,7 +28,7 @@ class Guard {
     return resolve_target(typed, options, user, room);
   }
   Sensors& sensors();
-  // For a running server: takes a turn, and leaves the hosted model alone.
+  // Waits for the machine's lock, to measure a server that is already running. It leaves the hosted model alone.
   void claim_machine();
   // Waits for the config's turn. A command with a time limit calls it before its clock starts.
   void claim_for(const Config& config);

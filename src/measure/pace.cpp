@@ -44,8 +44,9 @@ Figure Pace::seconds_left() const {
   const Figure answer = divide(static_cast<double>(max_tokens_) * mean_of(shares_).value_or(1), tok_s());
   if (!answer || done_ >= planned_) return std::nullopt;
   const double each = *answer + to_seconds(last_wait_ + pauses_ / planned_);
-  return static_cast<double>(planned_ - done_) * each + divide(prompt_tokens_left_, prompt_tok_s_).value_or(0) -
-         std::min(each, to_seconds(clock_.now() - last_ended_));
+  const double for_prompts = divide(prompt_tokens_left_, prompt_tok_s_).value_or(0);
+  const double spent_on_this_one = std::min(each, to_seconds(clock_.now() - last_ended_));
+  return static_cast<double>(planned_ - done_) * each + for_prompts - spent_on_this_one;
 }
 
 void Pace::show() const {

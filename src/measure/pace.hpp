@@ -13,7 +13,7 @@ class Pace {
 
   bool quiet = false;  // a longer job shows its own progress
 
-  // The work still to come.
+  // Sets the work that is still to come, from which the time left is estimated.
   void plan(std::int64_t requests, std::int64_t max_tokens, std::int64_t prompt_tokens = 0, Nanos pauses = 0);
   // A phase of no requests is outside the plan.
   void begin_phase(std::string name, std::int64_t requests);
@@ -22,7 +22,7 @@ class Pace {
 
   [[nodiscard]] Figure tok_s() const { return divide(tokens_, to_seconds(decoding_)); }
   [[nodiscard]] Figure seconds_left() const;
-  // Once there is a speed: says it, and how long the rest will take.
+  // Prints the speed so far and how long the rest will take, if there is a speed yet.
   void announce() const;
 
  private:

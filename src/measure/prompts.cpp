@@ -44,7 +44,11 @@ Prompts from_json(std::string_view text, const std::string& source) {
 Prompts from_plain_text(std::string_view text) {
   const auto is_rule = [](std::string_view line) { return trim(line) == "---"; };
   bool ruled = false;
-  for (std::string_view rest = text; !rest.empty();) ruled |= is_rule(take_line(rest));
+  std::string_view rest = text;
+  while (!rest.empty()) {
+    const std::string_view line = take_line(rest);
+    if (is_rule(line)) ruled = true;
+  }
   Prompts prompts;
   std::string pending;
   const auto flush = [&] {
@@ -53,7 +57,10 @@ Prompts from_plain_text(std::string_view text) {
   };
   while (!text.empty()) {
     const std::string_view line = take_line(text);
-    if (!is_rule(line)) (pending += line) += '\n';
+    if (!is_rule(line)) {
+      pending += line;
+      pending += '\n';
+    }
     if (!ruled || is_rule(line)) flush();
     if (prompts.size() > kMostPrompts) break;
   }
@@ -84,7 +91,8 @@ Prompt prompt_from(const json::value& item, std::set<std::string>& unused) {
   for (const auto& field : rest) {
     if (!is_blank(field.value())) unused.emplace(field.key());
   }
-  if (prompt.messages.size() == (system.empty() ? 0U : 1U))
+  const std::size_t system_messages = system.empty() ? 0 : 1;
+  if (prompt.messages.size() == system_messages)
     refuse(R"(expected a text, {{"prompt": "…"}} or {{"messages": […]}}, and the prompt is empty or missing)");
   if (trim(prompt.messages.back().content).empty()) refuse("the prompt is empty");
   return prompt;

@@ -8,7 +8,7 @@ namespace tokdyno {
 
 // What several protocols have in common.
 
-// The same for every model, so that speeds compare.
+// Every model is sampled in the same way, so that speeds compare.
 inline constexpr Sampling kDefaultSampling{.temperature = 1, .top_p = 0.95, .top_k = 20, .plain = true};
 
 // Puts the flags that all measuring commands share into the run's settings. Each one that differs from the protocol's

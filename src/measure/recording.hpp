@@ -22,6 +22,7 @@ struct Outcome {
 };
 
 // One run in the making: its draft, the engine if we start one, and the sensors.
+// recording_engine.cpp starts and follows the engine, and recording_changes.cpp notices what changes in mid-run.
 class Recording {
  public:
   Recording(Guard& guard, const Target& target, const RunKind& kind);
@@ -33,21 +34,22 @@ class Recording {
 
   // Launches the target if it is a config, and connects to it. `model` overrides --model.
   Engine& serve(const std::string& model = "");
-  // For a program that is no server: clears the way, and ties the plan to this run's sensors.
+  // Prepares to run a program, such as llama-bench, that serve() does not start. It waits for clean GPUs, and ties the
+  // plan to this run's sensors.
   void host(LaunchPlan& plan);
   // Runs the protocol, then derives and stores the run, even where the protocol was interrupted or abandoned.
   // `afterwards` runs either way, to add raw data of its own.
   Outcome finish(const std::function<void()>& protocol, const std::function<void()>& afterwards = nullptr);
 
-  // For a run whose engines are those of other recordings.
+  // Begins the run and its sampling with no engine, for a run whose engines are those of other recordings.
   void watch_only(bool local) { begin(local); }
   [[nodiscard]] Count hottest_gpu() const { return sampler_ ? sampler_->hottest_gpu() : std::nullopt; }
-  // For a recording that is only a part of a run, and is not stored: its record, not yet cleaned.
+  // Returns the record, not yet cleaned, of a recording that is only a part of a run and is not stored.
   Run release();
   // As finish() does, but without storing the run. Returns it as the terminal shows it.
   Run conclude();
 
-  // Null where the engine's processes cannot be seen from here.
+  // Returns the run's witness, which is null where the engine's processes cannot be seen from here.
   Witness* witness() { return witness_ ? &*witness_ : nullptr; }
   // Call it before each timed piece of work. The first time, it reads the counters that part it from the warm-up.
   void end_warm_up();
@@ -59,12 +61,12 @@ class Recording {
   // Adds to Run::changes: the config's files, the power limits and the server's model must be as they were.
   void look_for_changes();
   void note_change(const std::string& change);
-  // Whether the server was one of them.
+  // Whether look_for_changes() found that the server had changed.
   [[nodiscard]] bool server_changed() const { return server_changed_; }
 
   // Asks the server again, since some say more once the model is loaded.
   void refresh_server();
-  // Its processes change when it loads a model.
+  // Finds the engine's processes again, since they change when it loads a model.
   void look_for_engine();
   // The run as it would be published so far, with its engine build.
   [[nodiscard]] Run identity() const;

@@ -6,7 +6,8 @@ namespace tokdyno {
 namespace {
 
 constexpr int kMostRepeatsInARow = 3;
-// And one more for each sound measurement, so that a run takes at most about twice its time.
+// A run may repeat this many measurements, and one more for each sound one, so that it takes at most about twice its
+// time.
 constexpr int kRepeatsAllowedAtOnce = 5;
 constexpr Nanos kPatienceForQuiet = 3 * kSecond;
 

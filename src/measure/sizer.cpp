@@ -35,16 +35,22 @@ std::optional<std::size_t> Sizer::fit(const Builder& build, std::int64_t tokens)
   if (tokens <= overhead_) return 0;
   // From below, since a prompt that is too long may be refused.
   std::size_t bytes = bytes_for((tokens - overhead_) * 19 / 20);
-  std::pair<std::size_t, Count> before;
-  for (int attempt = 0; attempt < 6; ++attempt) {
+  constexpr int kMostAttempts = 6;
+  const std::int64_t tolerance = std::max<std::int64_t>(2, tokens / 200);
+  std::size_t last_bytes = 0;
+  Count last_count;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     const Count got = measure(build(bytes));
-    if (got && got == before.second && bytes > before.first) return before.first;  // the server cuts it here
-    before = {bytes, got};
-    if (!got && failure_ != nullptr && failure_->http_status / 100 == 4) return std::nullopt;
-    // Far too few means that the server cut the prompt. More text would hide that; the run's check will show it.
-    if ((!exact_ && got < tokens * 3 / 4) || *got <= overhead_ ||
-        std::abs(*got - tokens) <= std::max<std::int64_t>(2, tokens / 200))
-      break;
+    // More text that makes no more tokens shows that the server cuts the prompt here.
+    if (got && got == last_count && bytes > last_bytes) return last_bytes;
+    last_bytes = bytes;
+    last_count = got;
+    const bool was_refused = !got && failure_ != nullptr && failure_->http_status / 100 == 4;
+    if (was_refused) return std::nullopt;
+    // Far too few tokens mean that the server cut the prompt. More text would hide that; the run's check will show it.
+    const bool is_far_too_few = !exact_ && got < tokens * 3 / 4;
+    if (is_far_too_few || *got <= overhead_) break;
+    if (std::abs(*got - tokens) <= tolerance) break;
     bytes_per_token_ = *divide(bytes, *got - overhead_);
     bytes = bytes_for(tokens - overhead_);
   }

@@ -20,7 +20,7 @@ struct Series {
 };
 BOOST_DESCRIBE_STRUCT(Series, (), (name, points))
 
-// Bars where it has any, else lines.
+// A chart is drawn as bars if it has any, and otherwise as lines.
 struct Chart {
   std::string title;
   std::string caption;  // the unit, which way is better, and what the error bars are

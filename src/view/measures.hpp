@@ -31,7 +31,7 @@ inline constexpr std::array kMeasures{
     Measure{"model_gib", "Weights", "GiB", false},
     Measure{"context", "Context", "tokens", true},
 };
-// Null for a key that is not among kMeasures.
+// Returns the measure that has this key, or null if kMeasures has none.
 inline const Measure* find_measure(std::string_view key) {
   const auto* found = std::ranges::find(kMeasures, key, &Measure::key);
   return found != kMeasures.end() ? found : nullptr;

@@ -23,7 +23,7 @@ struct RunView {
 
   // Adds the table less its empty columns, unless it has no figure at all.
   void add_figures(Table table);
-  // The same, but with a column for each of its rows.
+  // Adds the table as add_figures() does, but with a column for each of its rows.
   void add_figures_in_columns(Table table);
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -22,15 +21,19 @@ std::string paragraph(std::string_view lead, std::size_t lead_width, std::string
   std::string out(lead);
   bool first_line = true;
   for (const auto line : split(text, '\n')) {
-    if (!std::exchange(first_line, false)) out += indent;
+    if (!first_line) out += indent;
+    first_line = false;
     std::size_t column = lead_width;
     const std::string clean = printable(line);
     for (const auto word : words_of(clean)) {
       const auto length = static_cast<std::size_t>(count_characters(word));
-      const bool full = width > 0 && column + 1 + length > width;
-      if (column > lead_width) out += full ? indent : " ";
-      column = (full || column == lead_width ? lead_width : column + 1) + length;
+      if (column > lead_width) {
+        const bool line_is_full = width > 0 && column + 1 + length > width;
+        out += line_is_full ? indent : " ";
+        column = line_is_full ? lead_width : column + 1;
+      }
       out += word;
+      column += length;
     }
   }
   return out + '\n';

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kGap = "   ";
 
-// Empty for a character that needs none.
+// Returns the HTML entity that stands for a character, or an empty text if the character needs none.
 std::string_view html_entity_for(char c) {
   if (c == '<') return "&lt;";
   if (c == '>') return "&gt;";
@@ -28,6 +28,19 @@ std::vector<std::size_t> widths_of(const std::vector<Strings>& lines) {
   return widths;
 }
 
+// Returns the end of the columns from `first` on that fit in `width` beside column 0. At least one is taken, if any is
+// left.
+std::size_t end_of_fitting_columns(const std::vector<std::size_t>& widths, std::size_t first, std::size_t width) {
+  std::size_t used = widths[0];
+  std::size_t end = first;
+  while (end < widths.size()) {
+    used += kGap.size() + widths[end];
+    if (width > 0 && used > width && end > first) break;
+    ++end;
+  }
+  return end;
+}
+
 // The header and rows, escaped and padded.
 std::vector<Strings> aligned(const Table& table, std::string (*escape)(std::string_view), std::size_t least_width) {
   std::vector<Strings> lines{table.header};
@@ -36,8 +49,10 @@ std::vector<Strings> aligned(const Table& table, std::string (*escape)(std::stri
   const auto widths = widths_of(lines);
   for (Strings& line : lines) {
     for (std::size_t i = 0; i < line.size(); ++i) {
-      line[i].insert(i < table.text_columns ? line[i].size() : 0,
-                     std::max(widths[i], least_width) - static_cast<std::size_t>(count_characters(line[i])), ' ');
+      const std::size_t padding =
+          std::max(widths[i], least_width) - static_cast<std::size_t>(count_characters(line[i]));
+      const bool aligns_left = i < table.text_columns;
+      line[i].insert(aligns_left ? line[i].size() : 0, padding, ' ');
     }
   }
   return lines;
@@ -65,7 +80,8 @@ Table Table::transposed() const {
 }
 
 void Table::drop_empty_columns() {
-  for (std::size_t column = header.size(); column-- > text_columns;) {
+  for (std::size_t end = header.size(); end > text_columns; --end) {
+    const std::size_t column = end - 1;
     if (!std::ranges::all_of(rows, [&](const Strings& row) { return row[column] == kUnknownCell; })) continue;
     header.erase(header.begin() + static_cast<std::ptrdiff_t>(column));
     for (Strings& row : rows) row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
@@ -77,17 +93,19 @@ std::string Table::plain(std::size_t width) const {
   const auto widths = widths_of(lines);
   // Columns that do not fit go in a further block, which repeats the first column.
   Strings blocks;
-  for (std::size_t first = 1, end = 1; blocks.empty() || first < widths.size(); first = end) {
-    for (std::size_t used = widths[0]; end < widths.size(); ++end) {
-      used += kGap.size() + widths[end];
-      if (width > 0 && used > width && end > first) break;
-    }
+  std::size_t first = 1;
+  while (blocks.empty() || first < widths.size()) {
+    const std::size_t end = end_of_fitting_columns(widths, first, width);
     std::string& block = blocks.emplace_back();
     for (const Strings& cells : lines) {
       std::string line = cells[0] + std::string(kGap) + join(std::span(cells).subspan(first, end - first), kGap);
       line.erase(line.find_last_not_of(' ') + 1);
-      if (!line.empty()) block += (&cells == &lines.front() ? styled(line, Style::bold) : line) + '\n';
+      if (line.empty()) continue;
+      const bool is_header = &cells == &lines.front();
+      block += is_header ? styled(line, Style::bold) : line;
+      block += '\n';
     }
+    first = end;
   }
   return join(blocks, "\n");
 }

@@ -24,7 +24,7 @@ struct Table {
   // Drops the figure columns in which every cell is unknown.
   void drop_empty_columns();
 
-  // A width of 0 is no limit.
+  // Renders the table for a terminal of this width. A width of 0 is no limit.
   [[nodiscard]] std::string plain(std::size_t width = output_width()) const;
   [[nodiscard]] std::string markdown() const;
 };

@@ -10,7 +10,8 @@
 namespace tokdyno {
 namespace {
 
-// Of indep_throttle_status: temperatures, regulator heat and PROCHOT. The low bits are power and current limits.
+// These bits of indep_throttle_status mean throttling: temperatures, regulator heat and PROCHOT. The low bits are power
+// and current limits.
 constexpr std::int64_t kAmdThrottleMask = std::int64_t{0xFFFF} << 32;
 // Vulkan opens every GPU to list it. Less than this is no model.
 constexpr std::int64_t kLeastUse = 32 * kMiB;
@@ -22,7 +23,9 @@ Count throttle_word(const std::string& metrics) {
   if (metrics.size() < 4) return std::nullopt;
   const int format = static_cast<unsigned char>(metrics[2]);
   const int content = static_cast<unsigned char>(metrics[3]);
-  const std::size_t offset = format == 1 && content == 3 ? 112 : format == 2 && content >= 2 && content <= 4 ? 120 : 0;
+  std::size_t offset = 0;
+  if (format == 1 && content == 3) offset = 112;
+  if (format == 2 && content >= 2 && content <= 4) offset = 120;
   std::int64_t word = 0;
   if (offset == 0 || metrics.size() < offset + sizeof word) return std::nullopt;
   std::memcpy(&word, metrics.data() + offset, sizeof word);
@@ -37,7 +40,8 @@ class AmdGpu final : public Sensor {
     const Count gtt = read_count(device / "mem_info_gtt_total");
     const std::string metrics = read_if_present(device / "gpu_metrics").value_or("");
     // Formats from 2 on are the APUs'. Their VRAM is a small carve-out, and models live in GTT, which is system RAM.
-    const bool apu = metrics.size() >= 4 ? metrics[2] >= 2 : vram && gtt && *vram <= 2048 * kMiB && *gtt > 4 * *vram;
+    const bool has_an_apus_memory = vram && gtt && *vram <= 2048 * kMiB && *gtt > 4 * *vram;
+    const bool apu = metrics.size() >= 4 ? metrics[2] >= 2 : has_an_apus_memory;
     std::string model = read_line(device / "product_name");
     if (model.empty()) model = "AMD GPU " + read_line(device / "device");
     gpu = {.model = model,
@@ -68,7 +72,8 @@ class AmdGpu final : public Sensor {
 
   std::optional<std::vector<GpuProcess>> processes(const std::vector<int>& wanted) override {
     std::vector<GpuProcess> found;
-    for (const int pid : wanted.empty() ? all_processes() : wanted) {
+    const std::vector<int> candidates = wanted.empty() ? all_processes() : wanted;
+    for (const int pid : candidates) {
       const bool rocm = is_folder(sysfs() / "class/kfd/kfd/proc" / std::to_string(pid));
       if (const std::int64_t bytes = memory_of(pid); bytes >= kLeastUse) found.push_back({pid, bytes, !rocm});
     }
@@ -93,8 +98,10 @@ class AmdGpu final : public Sensor {
     std::int64_t bytes = 0;
     for (const Path& file : list_folder(fmt::format("/proc/{}/fdinfo", pid))) {
       const std::string text = read_if_present(file).value_or("");
-      if (!contains(text, address_) || !clients.insert(labelled_number(text, "drm-client-id:").value_or(-1)).second)
-        continue;
+      if (!contains(text, address_)) continue;
+      const std::int64_t client = labelled_number(text, "drm-client-id:").value_or(-1);
+      if (clients.contains(client)) continue;
+      clients.insert(client);
       bytes +=
           labelled_number(text, "drm-memory-vram:").value_or(0) + labelled_number(text, "drm-memory-gtt:").value_or(0);
     }
@@ -112,11 +119,16 @@ void find_amd_gpus(Sensors& found) {
     const std::string name = card.filename();
     if (!name.starts_with("card") || !to_integer(name.substr(4))) continue;
     const std::string vendor = read_line(card / "device/vendor");
-    if (vendor == "0x1002") devices.insert(fs::weakly_canonical(card / "device"));
-    if (vendor == "0x8086") found.missing.emplace_back("Intel GPUs: tokdyno does not read their sensors.");
+    constexpr std::string_view kAmdVendorId = "0x1002";
+    constexpr std::string_view kIntelVendorId = "0x8086";
+    if (vendor == kAmdVendorId) devices.insert(fs::weakly_canonical(card / "device"));
+    if (vendor == kIntelVendorId) found.missing.emplace_back("Intel GPUs: tokdyno does not read their sensors.");
   }
   std::size_t index = 0;
-  for (const Path& device : devices) found.all.push_back(std::make_unique<AmdGpu>(device, index++));
+  for (const Path& device : devices) {
+    found.all.push_back(std::make_unique<AmdGpu>(device, index));
+    ++index;
+  }
 }
 
 }  // namespace

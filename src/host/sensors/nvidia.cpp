@@ -48,8 +48,11 @@ class Nvml {
 };
 
 Count field_value(const nvml::Field& field) {
-  if (field.status != nvml::kSuccess || field.type < 1 || field.type > 4) return std::nullopt;
-  return static_cast<std::int64_t>(field.type == 1 ? field.value & 0xFFFFFFFF : field.value);
+  // NVML's value types from 1 to 4 are its integers, of which only the first is 32 bits wide.
+  constexpr unsigned kUnsignedInt = 1;
+  constexpr unsigned kLastIntegerType = 4;
+  if (field.status != nvml::kSuccess || field.type < kUnsignedInt || field.type > kLastIntegerType) return std::nullopt;
+  return static_cast<std::int64_t>(field.type == kUnsignedInt ? field.value & 0xFFFFFFFF : field.value);
 }
 
 class NvidiaGpu final : public Sensor {
@@ -112,7 +115,9 @@ class NvidiaGpu final : public Sensor {
       for (const nvml::Process& process : std::span(listed).first(std::min<std::size_t>(size, listed.size()))) {
         const auto pid = static_cast<int>(process.pid);
         if (std::ranges::count(found, pid, &GpuProcess::pid) > 0) continue;
-        found.push_back({pid, process.bytes == ~std::uint64_t{0} ? std::nullopt : Count(process.bytes), graphics});
+        constexpr std::uint64_t kUnknownBytes = ~std::uint64_t{0};
+        const Count bytes = process.bytes == kUnknownBytes ? std::nullopt : Count(process.bytes);
+        found.push_back({pid, bytes, graphics});
       }
     }
     return found;
@@ -167,9 +172,8 @@ class NvidiaGpu final : public Sensor {
 
   void read_fields(SensorSample& sample, bool full) const {
     std::array<nvml::Field, 4> fields{};
-    for (unsigned i = 0; i < fields.size(); ++i) {
-      fields[i] = {.id = i == 0 ? nvml::kInstantPowerField : nvml::kFirstSlowdownField + i - 1, .status = -1};
-    }
+    fields[0] = {.id = nvml::kInstantPowerField, .status = -1};
+    for (unsigned i = 1; i < fields.size(); ++i) fields[i] = {.id = nvml::kFirstSlowdownField + i - 1, .status = -1};
     if (nvml_.call("nvmlDeviceGetFieldValues", device_, full ? 4 : 1, fields.data()) != nvml::kSuccess) return;
     sample.power_mw = field_value(fields[0]);
     for (const nvml::Field& field : std::span(fields).subspan(1)) {
@@ -183,6 +187,12 @@ class NvidiaGpu final : public Sensor {
   Nanos slow_readings_due_ = 0;
 };
 
+std::string_view advice_on_nvml_error(int status) {
+  if (status == nvml::kNoDriver) return "The driver is not loaded.";
+  if (status == nvml::kVersionMismatch) return "The driver was upgraded: reboot.";
+  return "See whether nvidia-smi works.";
+}
+
 void find_nvidia_gpus(Sensors& found) {
   static const Nvml nvml;
   if (!nvml.loaded()) {
@@ -192,9 +202,7 @@ void find_nvidia_gpus(Sensors& found) {
   }
   if (nvml.status() != nvml::kSuccess) {
     found.missing.push_back(fmt::format("NVIDIA GPUs: NVML did not start (error {}). {}", nvml.status(),
-                                        nvml.status() == nvml::kNoDriver          ? "The driver is not loaded."
-                                        : nvml.status() == nvml::kVersionMismatch ? "The driver was upgraded: reboot."
-                                                                                  : "See whether nvidia-smi works."));
+                                        advice_on_nvml_error(nvml.status())));
     return;
   }
   for (unsigned index = 0; index < nvml.get<unsigned>("nvmlDeviceGetCount_v2").value_or(0); ++index) {

@@ -36,14 +36,16 @@ class Sensor {
   SensorInfo info;
   std::optional<Gpu> gpu;
   Environment selector;  // the variable and value by which an engine picks this GPU; never published
-  // Its memory figure includes what no listed process holds: a Windows desktop's share, or the driver's.
+  // Whether the device's memory figure includes what no listed process holds: a Windows desktop's share, or the
+  // driver's.
   bool has_baseline = false;
 
   // A costly reading is left out of most samples, unless they are to be `thorough`.
   virtual SensorSample read(bool thorough) = 0;
-  // Null where they cannot be listed. A source may leave out all but `wanted`, unless that is empty.
+  // Lists the processes that use the device, or returns null if it cannot. A source may leave out all but `wanted`,
+  // unless that is empty.
   virtual std::optional<std::vector<GpuProcess>> processes(const std::vector<int>& /*wanted*/) { return std::nullopt; }
-  // Since that wall time. Null where the device does not say.
+  // Says how much each process has worked on the device since a wall time, or returns null if the device does not tell.
   virtual std::optional<std::vector<GpuWork>> work_since(Nanos /*wall*/) { return std::nullopt; }
   virtual MaybeText pcie() { return std::nullopt; }
   virtual Figure power_limit_w() { return std::nullopt; }
