@@ -66,7 +66,8 @@ def on_core(core: int, *command: str) -> list[str]:
 
 def measure(name: str, streams: int, busy: bool) -> list[str]:
     requests, tokens, gap_ms = SHAPES[streams]
-    script = json.dumps({"ttft_ms": 100, "gap_ms": gap_ms, "cache": "none"})
+    # vllm-bench would take a chunk that holds only a role for the first token.
+    script = json.dumps({"ttft_ms": 100, "gap_ms": gap_ms, "cache": "none", "role_chunk": False})
     seen = Observed()
     with contextlib.ExitStack() as stack:
         server = subprocess.Popen(on_core(SERVER_CORE, str(BINARY), "simulate", script), stdout=subprocess.PIPE)

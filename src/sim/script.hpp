@@ -22,6 +22,7 @@ struct Script {
   std::int64_t thinking_tokens = 0;
   std::string word;  // the same for every token; varied by default
 
+  bool role_chunk = true;  // the stream opens at once with a chunk that holds no text
   bool usage = true;
   Count prompt_tokens;  // what it claims, in place of the truth
   Count cached_tokens;
@@ -40,7 +41,7 @@ struct Script {
 };
 BOOST_DESCRIBE_STRUCT(Script, (),
                       (models, key, routes, ttft_ms, gap_ms, prompt_ms_per_token, tokens, tokens_per_chunk,
-                       first_chunk_tokens, thinking_tokens, word, usage, prompt_tokens, cached_tokens, cache,
-                       cache_ignores_opening, fault, fault_after, status, body, raw, rules))
+                       first_chunk_tokens, thinking_tokens, word, role_chunk, usage, prompt_tokens, cached_tokens,
+                       cache, cache_ignores_opening, fault, fault_after, status, body, raw, rules))
 
 }  // namespace tokdyno

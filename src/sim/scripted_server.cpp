@@ -39,7 +39,7 @@ class ScriptedStream : public std::enable_shared_from_this<ScriptedStream> {
 
   void start() {
     reply->begin("text/event-stream");
-    reply->chunk(delta_of(R"("role":"assistant","content":"")"));
+    if (script->role_chunk) reply->chunk(delta_of(R"("role":"assistant","content":"")"));
     due_ = arrived_at +
            from_ms(script->ttft_ms + script->prompt_ms_per_token * static_cast<double>(prompt_tokens - cached_tokens));
     schedule();
