@@ -47,6 +47,7 @@ def reached_from(file: Path) -> frozenset[Path]:
     return frozenset({file}.union(*(reached_from(header) for header in headers if header.exists())))
 
 
+@cache
 def fingerprint(file: Path) -> str:
     return hashlib.sha256(b"".join(part.read_bytes() for part in sorted(reached_from(file)))).hexdigest()
 

@@ -121,7 +121,10 @@ std::string describe_disturbance(const LostTime& lost) {
        {lost.to_the_host, "the host of this virtual machine took its CPU cores"},
        {lost.to_others_memory, "other processes' memory made it wait for the disk"},
        {lost.to_others_on_the_gpu, "other processes worked on its GPU"}});
-  return fmt::format("{} for {:.0f}% of the time", cause, 100 * share);
+  std::string text = fmt::format("{} for {:.0f}% of the time", cause, 100 * share);
+  if (share <= kMostLostShare)
+    text += fmt::format(", and all causes together cost it {:.0f}%", 100 * lost.to_outsiders());
+  return text;
 }
 
 std::vector<WatchedWork> watched_work(const Raw& raw) {

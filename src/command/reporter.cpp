@@ -9,7 +9,8 @@ namespace tokdyno {
 std::string runs_as_json(const std::vector<Run>& runs, bool as_list) {
   json::array records;
   for (const Run& run : runs) records.push_back(run_to_json(run));
-  return dump_pretty(as_list || records.size() != 1 ? json::value(std::move(records)) : records.front());
+  if (!as_list && records.size() == 1) return dump_pretty(records.front());
+  return dump_pretty(json::value(std::move(records)));
 }
 
 int exit_status_of(const std::vector<Run>& runs) {

@@ -176,7 +176,7 @@ json::value Redactor::fields(const json::value& given, const std::string& label)
 std::string Redactor::message(const std::string& text) const {
   std::string whole = without_keys(text);
   for (const auto& [name, held] : variables_) {
-    if (held.size() > 4) whole = replace_all(std::move(whole), held, "${" + name + "}");
+    if (held.size() > 4) whole = replace_all(std::move(whole), held, fmt::format("${{{}}}", name));
   }
   // Our own remarks are blanked out, so that a message which was cleaned before passes unchanged.
   std::string judged = whole;

@@ -1,5 +1,6 @@
 #include "kinds/eval/grading/answers.hpp"
 
+#include "kinds/eval/grading/written_numbers.hpp"
 #include "support.hpp"
 
 using namespace tokdyno;
@@ -7,5 +8,5 @@ using namespace tokdyno;
 FUZZ(answer) {
   require(!boxed_integer(answer) || last_boxed(answer));
   require(last_choice(answer, 'D') <= 'D');
-  stated_number(answer);
+  last_number(stated_answer(answer), '.');
 }

@@ -84,7 +84,7 @@ std::optional<PairedDifference> paired_difference(const TaskScores& a, const Tas
   const Values values = differences(a, b);
   if (values.empty()) return std::nullopt;
   PairedDifference paired{100 * *mean_of(values), 100 * error_of_mean(values)};
-  const auto partial = [](const Figure& task) { return task > 0 && task < 1; };
+  const auto partial = [](const Figure& task) { return task && *task > 0 && *task < 1; };
   if (std::ranges::any_of(a, partial) || std::ranges::any_of(b, partial)) return paired;
   const auto only_a = std::ranges::count(values, -1);
   const auto only_b = std::ranges::count(values, 1);

@@ -1,3 +1,5 @@
+#include "os/linux/kernel_files.hpp"
+
 #include "base/text.hpp"
 #include "os/system.hpp"
 
