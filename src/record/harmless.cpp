@@ -86,6 +86,14 @@ bool ends_in_one_of(std::string_view name, const Vocabulary& endings) {
   return !words.empty() && endings.contains(words.back());
 }
 
+bool names_a_quantity(std::string_view name) {
+  static const Vocabulary quantities = vocabulary_of(
+      {"base batch blocks bytes cache chunk context count ctx depth duration freq keep kb len length limit max mb mem "
+       "memory mib min ms n ns num params port predict ram rate scale seconds seed size steps time timeout tokens "
+       "ubatch us window"});
+  return std::ranges::any_of(words_in(name), [](const std::string& word) { return quantities.contains(word); });
+}
+
 }  // namespace
 
 bool is_harmless_value(std::string_view text) { return is_made_of(text, option_words(), kMostDigitsInAValue); }
@@ -115,15 +123,28 @@ bool is_option_name(std::string_view text) {
 bool names_a_key(std::string_view name) {
   static const Vocabulary endings = vocabulary_of(
       {"key keys apikey apikeys token secret secrets password passwd pass passphrase pwd pin auth authorization "
-       "credential credentials cookie bearer hft"});
+       "credential credentials cookie bearer hft pw passcode otp"});
   return ends_in_one_of(name, endings);
 }
 
 bool names_a_place_or_person(std::string_view name) {
   static const Vocabulary endings = vocabulary_of(
       {"host hosts hostname rpc url urls uri addr address ip endpoint proxy server servers node name user username "
-       "email account org organization project serial"});
-  return ends_in_one_of(name, endings);
+       "email account org organization project serial uid userid"});
+  // The field user_id names a person, as the field user does.
+  static const Pattern id_suffix(R"((?i)[-_.]ids?\z)");
+  return ends_in_one_of(id_suffix.replace(std::string(name), ""), endings);
+}
+
+bool may_be_a_code(std::string_view text, std::string_view name) {
+  constexpr std::int64_t kLeastCode = 10'000;
+  const Count number = to_integer(text);
+  if (!number || *number < kLeastCode) return false;
+  const bool is_round = *number % 1000 == 0 || *number % 1024 == 0;
+  // A flag of one letter, such as -c, says nothing of its value either way.
+  const bool has_a_telling_name =
+      std::ranges::any_of(words_in(name), [](const std::string& word) { return word.size() > 1; });
+  return !is_round && has_a_telling_name && !names_a_quantity(name);
 }
 
 }  // namespace tokdyno

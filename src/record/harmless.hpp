@@ -19,4 +19,8 @@ bool is_option_name(std::string_view text);
 bool names_a_key(std::string_view name);
 bool names_a_place_or_person(std::string_view name);
 
+// Whether `text` is a number that may be a password or an id, as in "--door 77123456". That is a whole number of five
+// digits or more which is not round, where `name` does not say that it is a quantity, as --seed and --ctx-size do.
+bool may_be_a_code(std::string_view text, std::string_view name);
+
 }  // namespace tokdyno

@@ -42,7 +42,7 @@ bool is_a_switch(const std::string& text) { return text.size() < 2 || text == "t
 
 bool is_of_a_harmless_kind(const std::string& text, const std::string& label) {
   static const Pattern image_digest(R"(@sha256:[0-9a-f]{64}\z)");
-  if (names_a_place_or_person(label)) return false;
+  if (names_a_place_or_person(label) || may_be_a_code(text, label)) return false;
   if (label.contains("commit") || label.contains("version") || label.contains("revision"))
     return is_harmless_version(text);
   const bool is_a_flag = is_flag(text) && is_option_name(text) && text.find_first_of(" /") == std::string::npos;
@@ -152,6 +152,7 @@ Strings Redactor::words(const Strings& command) const {
 }
 
 json::value Redactor::fields(const json::value& given, const std::string& label) const {
+  const bool label_is_private = names_a_key(label) || names_a_place_or_person(label);
   if (given.is_string()) return encode(value(plain_text(given), label));
   if (given.is_array()) {
     json::array items;
@@ -164,12 +165,14 @@ json::value Redactor::fields(const json::value& given, const std::string& label)
       const std::string name = field.key();
       const bool is_harmless = is_option_name(name) || is_harmless_value(name);
       const std::string shown = is_harmless ? name : fmt::format("{}{}", kPrivateText, published.size());
-      published[shown] = fields(field.value(), name);
+      // In {"user": {"id": 42}}, the outer name makes the number private.
+      published[shown] = fields(field.value(), label_is_private ? label : name);
     }
     return published;
   }
-  const bool identifies =
-      given.is_number() && !is_a_switch(dump(given)) && (names_a_key(label) || names_a_place_or_person(label));
+  if (!given.is_number()) return given;
+  const std::string digits = dump(given);
+  const bool identifies = !is_a_switch(digits) && (label_is_private || may_be_a_code(digits, label));
   return identifies ? encode(std::string(kPrivateText)) : given;
 }
 

@@ -129,4 +129,14 @@ TEST(Scrub, TheTerminalLosesOnlyKeys) {
             "socks5://user:<key>@proxy:1080 /home/someone?token=<key> Bearer <key> <key>");
 }
 
+TEST(Redact, ANumberThatMayBeAPasswordOrAnIdIsPrivate) {
+  const Redactor redactor;
+  const auto hidden = parse_json(R"({"pw": 4711, "door": 77123456, "user_id": 42, "user": {"id": 42}})", "the test");
+  EXPECT_THAT(dump(redactor.fields(hidden)), testing::Not(testing::ContainsRegex("[0-9]")));
+  EXPECT_EQ(redactor.words({"--door", "77123456", "DB_LOGIN=90817263"}),
+            (Strings{"--door", "<private>", "DB_LOGIN=<private>"}));
+  const Strings kept{"--seed", "77123456", "-c", "12345", "--new-flag", "131072", "--base-gpu-id", "10"};
+  EXPECT_EQ(redactor.words(kept), kept);
+}
+
 }  // namespace tokdyno
