@@ -38,6 +38,30 @@ def test_a_version_stays_a_text_and_a_reply_of_its_value_gets_a_warning(bench, s
     assert check(run, "graded_as_text")["result"] == "warn"
 
 
+def test_prices_working_and_hedges_in_a_csv_file_given_by_its_name(bench, serve):
+    cases = [
+        ("$19.90", "19.90", True),
+        ("$19.95", "19.90", False),
+        ("42 (6 x 7)", "42", True),
+        ("42 (6 x 7)", "7", False),
+        ("4 or 5", "5", False),
+        ("1/2 or 0.5", "0.5", True),
+        ("2\u20133 days", "3", False),
+        ("1.5 million people", "1.5E+06", True),
+        ("1.5 million", "1.5", True),
+        ("1.5e-3", "0.0015", True),
+    ]
+    text = "prompt,answer\n" + "".join(f"Answer: {reply},{answer}\n" for reply, answer, _ in cases)
+    run = evaluate(bench, serve(prompt_of), "--benchmark", bench.write("mine.csv", text))
+    assert [task["passed"] for task in tasks_of(bench, run)] == [right for _, _, right in cases]
+
+
+def test_a_name_that_is_near_a_standard_one_is_taken_as_ones_own(bench, serve):
+    tasks = bench.write("t.csv", "prompt,answer\nAnswer: 3,3\n")
+    run = evaluate(bench, serve(prompt_of), "--benchmark", "mine", "--data", tasks)
+    assert [(row["name"], row["score"]) for row in run["results"]] == [("mine", 100)]
+
+
 def test_an_expression_meets_a_long_reply(bench, serve):
     reply = "Some words here about it. " * 4000
     rows = [{"prompt": reply + end, "answer": "(?i)words.*here.*Paris", "grader": "regex"} for end in ("", "paris")]

@@ -41,7 +41,7 @@ int grade_again(EvalFlags& flags) {
   Strings names;
   for (const EvalRow& row : rows_of<EvalRow>(run)) names.push_back(row.name);
   flags.settle_data(guard.user, names);
-  return Reporter(guard, flags.json, false).report({[&] {
+  return Reporter(guard, flags.json, /*several=*/false).report({[&] {
     const Run regraded = regrade(guard.lab, run, flags.eval);
     return Outcome{.run = regraded, .whole = regraded};
   }});
@@ -70,7 +70,7 @@ int evaluate(EvalFlags& flags) {
   Strings missing;
   const Benchmarks benchmarks = prepare_benchmarks(wanted, flags.eval, missing);
   if (!missing.empty()) refuse("{}", join(missing, "\n\n"));
-  return Reporter(guard, flags.json, false).report({[&] {
+  return Reporter(guard, flags.json, /*several=*/false).report({[&] {
     return measure_eval(guard, target, benchmarks, flags.metering);
   }});
 }
@@ -82,7 +82,7 @@ Action define_eval(CLI::App& app) {
   flags->add_all(app);
   app.add_option("--tier", flags->tier, "quick by default")->type_name("")->check(one_of({"quick", "deep", "all"}));
   app.add_option("--benchmark", flags->eval.benchmarks,
-                 join(benchmark_names(), ", ") + ", or a .jsonl file of your own")
+                 join(benchmark_names(), ", ") + ", or a .jsonl or .csv file of your own")
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);

@@ -9,14 +9,20 @@
 namespace tokdyno {
 namespace {
 
-bool is_own_file(const std::string& typed) { return contains(typed, "/") || contains(lower(typed), ".json"); }
+bool is_own_file(const std::string& typed) {
+  static const Pattern file_name(R"((?i)/|\.json|\.[ct]sv\z)");
+  return file_name.find(typed).has_value();
+}
 
 std::unique_ptr<Benchmark> make_benchmark(const std::string& name, const std::string& typed,
                                           const EvalOptions& options) {
   for (const BenchmarkKind* kind : benchmark_kinds()) {
     if (kind->name == name) return kind->make(options);
   }
-  return make_own_benchmark(is_own_file(typed) ? typed : options.data.at(name));
+  if (is_own_file(typed)) return make_own_benchmark(typed);
+  const std::string hint = suggestion(lower(name), benchmark_names());
+  if (!hint.empty()) say(fmt::format("'{}' is taken as a benchmark of your own.{}", name, hint));
+  return make_own_benchmark(options.data.at(name));
 }
 
 void apply_options(Benchmark& benchmark, const EvalOptions& options) {
@@ -66,10 +72,10 @@ std::string benchmark_name(const std::string& typed, const EvalOptions& options)
     // Case, hyphens, underscores and spaces do not matter: "SWE-bench" is "swebench".
     if (Pattern("[-_]").replace(name, "") == Pattern("[-_ ]").replace(lower(typed), "")) return name;
   }
-  const std::string hint = suggestion(lower(typed), standard);
-  if (options.data.contains(typed) && hint.empty() && Pattern(R"(\A[\w.+-]+\z)").find(typed)) return typed;
-  refuse("unknown benchmark '{}'.{} There are: {}. For tasks of your own, give their .jsonl file.", excerpt(typed),
-         hint, join(standard, ", "));
+  if (options.data.contains(typed) && Pattern(R"(\A[\w.+-]+\z)").find(typed)) return typed;
+  refuse(
+      "unknown benchmark '{}'.{} There are: {}. For tasks of your own, give their .jsonl or .csv file to --benchmark.",
+      excerpt(typed), suggestion(lower(typed), standard), join(standard, ", "));
 }
 
 std::unique_ptr<Benchmark> prepare_benchmark(const std::string& typed, const EvalOptions& options) {

@@ -10,16 +10,29 @@
 namespace tokdyno {
 namespace {
 
-// A model may write "1,234" in the English way even where the file's own numbers have decimal commas.
+// An answer such as "3.10" may be a version, which differs from 3.1, or a price.
+bool may_be_a_version(std::string_view answer) {
+  static const Pattern form(R"(\A\d+\.[1-9]0\z)");
+  return form.find(answer).has_value();
+}
+
 bool ends_in_the_number(std::string_view text, const AnswerKey& key) {
   const Figure wanted = cell_number(key.answer, key.decimal_mark);
-  if (!wanted) return false;
-  return same_number(last_number(text, '.'), wanted) || same_number(last_number(text, key.decimal_mark), wanted);
+  const auto states_it = [&](char decimal_mark) {
+    return std::ranges::any_of(stated_numbers(text, decimal_mark),
+                               [&](double stated) { return same_number(stated, wanted); });
+  };
+  // A model may write "1,234" in the English way even where the file's own numbers have decimal commas.
+  return states_it('.') || states_it(key.decimal_mark);
 }
 
 Grade grade_exact(const AnswerKey& key, std::string_view reply) {
   if (states(reply, key.answer)) return {true};
-  return {false, ends_in_the_number(stated_answer(reply), key) ? std::string(kEqualOnlyAsNumbers) : ""};
+  const std::string stated = stated_answer(reply);
+  if (!ends_in_the_number(stated, key)) return {false};
+  // For the answer 19.90, "$19.90" is right in either reading.
+  if (may_be_a_version(key.answer) && stated.contains(key.answer)) return {true};
+  return {false, std::string(kEqualOnlyAsNumbers)};
 }
 
 Grade grade_contains(const AnswerKey& key, std::string_view reply) {
@@ -83,9 +96,10 @@ constexpr std::array kOwnGraders{OwnGrader{"exact", grade_exact},   OwnGrader{"c
 }  // namespace
 
 std::string default_grader(std::string_view answer) {
-  // "3.10" and "007" are more likely a version and a code, and 16 digits are more than a number keeps.
-  static const Pattern code(R"(\A(?:0\d+|\d+\.[1-9]0|-?\d{16,})\z)");
-  return cell_number(answer, '.') && !code.find(answer) ? "number" : "exact";
+  // "007" is more likely a code, and 16 digits are more than a number keeps.
+  static const Pattern code(R"(\A(?:0\d+|-?\d{16,})\z)");
+  const bool is_a_number = cell_number(answer, '.') && !code.find(answer) && !may_be_a_version(answer);
+  return is_a_number ? "number" : "exact";
 }
 
 Grade grade_reply(const AnswerKey& key, std::string_view reply) {

@@ -1,6 +1,7 @@
 #include "kinds/eval/grading/written_numbers.hpp"
 
 #include <array>
+#include <map>
 #include <ranges>
 
 #include "base/pattern.hpp"
@@ -80,6 +81,34 @@ std::string as_typed(std::string text) {
   return text;
 }
 
+// Turns "42 apples (6 x 7)" into "42 apples".
+std::string without_working(const std::string& answer) {
+  static const Pattern form(R"(\A([^\w(]{0,6}\d[\d.,]*[^\d()\n]{0,20}) \([^()]*\)\.?\s*\z)");
+  const auto found = answer.size() <= kSearchedBytes ? form.find(answer) : std::nullopt;
+  return found ? (*found)[1] : answer;
+}
+
+// Whether the answer ends in a range, or in a choice of two values. "1/2 or 0.5" is one value.
+bool offers_two_values(const std::string& answer, char decimal_mark) {
+  static const Pattern range(R"(\d-\$?\d[\d.,]*\D*\z)");
+  static const Pattern choice(R"((?<=\d),? or \D{0,3}\d[\d.,/]*\D*\z)");
+  const std::string_view end = tail_of(answer, kSearchedBytes);
+  if (range.find(end)) return true;
+  const auto second = choice.find(end);
+  if (!second) return false;
+  const std::string_view first = end.substr(0, end.size() - second->front().size());
+  return !same_number(last_number(first, decimal_mark), last_number(end, decimal_mark));
+}
+
+// The factor that a word after the last number names, as "million" does.
+Figure named_factor(const std::string& answer) {
+  static const Pattern word(R"((?i)\d ?(thousand|million|billion|trillion)\b\D*\z)");
+  static const std::map<std::string, double> factors{
+      {"thousand", 1e3}, {"million", 1e6}, {"billion", 1e9}, {"trillion", 1e12}};
+  const auto found = word.find(tail_of(answer, kSearchedBytes));
+  return found ? Figure(factors.at(lower((*found)[1]))) : std::nullopt;
+}
+
 }  // namespace
 
 Figure cell_number(std::string_view cell, char decimal_mark) {
@@ -119,6 +148,14 @@ Figure last_number(std::string_view text, char decimal_mark) {
   if (!divisor.empty()) value = divide(value, value_of_digits(divisor, decimal_mark));
   const bool negative = !group[kMinus].empty() || !group[kMinusAfterCurrency].empty();
   return scaled(value, negative, group[kExponent] + group[kPowerOfTen]);
+}
+
+Values stated_numbers(std::string_view answer, char decimal_mark) {
+  const std::string text = without_working(plain_punctuation(answer));
+  const Figure number = last_number(text, decimal_mark);
+  if (!number || offers_two_values(text, decimal_mark)) return {};
+  if (const Figure factor = named_factor(text)) return {*number, *number * *factor};
+  return {*number};
 }
 
 bool same_number(const Figure& a, const Figure& b) { return a && b && std::abs(*a - *b) <= 5e-16 * std::abs(*b); }
