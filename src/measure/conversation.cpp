@@ -211,8 +211,9 @@ void Conversation::probe_cache(Ask like) {
   const std::string text = new_text();
   const Count shared = probe(text, "new").server.cached_tokens;
   const Count cached_on_repeat = probe(text, "repeat").server.cached_tokens;
-  // Without a count only timing can show a hit, and that takes a second new prompt.
-  if (cached_on_repeat <= shared) probe(new_text(), "new");
+  const bool counts_show_a_hit = cached_on_repeat && (!shared || *cached_on_repeat > *shared);
+  // Otherwise only timing can show a hit, and that takes a second new prompt.
+  if (!counts_show_a_hit) probe(new_text(), "new");
 }
 
 }  // namespace tokdyno

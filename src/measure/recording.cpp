@@ -64,18 +64,23 @@ Run Recording::conclude() {
     if (engine_ && engine_->info.behind && sensor.holds_engine == false) sensor.holds_engine.reset();
   }
   run.duration_s = to_seconds(now() - origin_);
-  look_for_changes();
+  try {
+    look_for_changes();
+  } catch (const Interrupted& interruption) {
+    if (!run.interrupted_by) run.interrupted_by = interruption.what();
+  }
   seal_protocol(run);
   identify(run);
   process_.reset();
   derive(run, raw);
-  Run whole = with_keys_masked(run);
+  Run for_terminal = with_keys_masked(run);
   const bool needs_deriving_again = clean_record(run, raw, guard_.redactor);
   if (needs_deriving_again) derive(run, raw);
-  whole.server = run.server;
-  whole.engine_build = run.engine_build;
-  whole.departures = run.departures;
-  return whole;
+  // The terminal names the model and the build as they are published, since other commands take those names.
+  for_terminal.server = run.server;
+  for_terminal.engine_build = run.engine_build;
+  for_terminal.departures = run.departures;
+  return for_terminal;
 }
 
 Outcome Recording::finish(const std::function<void()>& protocol, const std::function<void()>& afterwards) {

@@ -51,7 +51,7 @@ class Recording {
 
   // Returns the run's witness, which is null where the engine's processes cannot be seen from here.
   Witness* witness() { return witness_ ? &*witness_ : nullptr; }
-  // Call it before each timed piece of work. The first time, it reads the counters that part it from the warm-up.
+  // Call it before each timed piece of work. The first call reads the sensors, to leave the warm-up's energy out.
   void end_warm_up();
   // Hashes the program and the libraries that the engine has loaded by now. It does nothing the second time.
   void note_build_files();

@@ -15,14 +15,16 @@ namespace {
 
 constexpr Nanos kStopCommandPatience = 120 * kSecond;
 
-// The arguments of kEndChild, by their places. The words of the remove command follow, and last the child's id.
+// The arguments of kEndChild, by their places. The words of the remove command follow, then an empty text, and last the
+// child's id, which the child adds as it starts.
 enum EndChildArgument : std::size_t { kFolder, kStopScript, kRemoveArgumentFile, kFirstRemoveWord };
+constexpr int kArgumentsAfterRemoveWords = 2;
 
 Strings arguments_to_end(const Command& command) {
   const auto remove = command.remove_command.value_or(CommandWithFileArgument());
   Strings arguments{command.folder, command.stop_script, remove.argument_file};
   append(arguments, remove.words);
-  // The child adds its id. Where it never started, this empty text stays last.
+  // Where the child never started, this empty text stays last, and so no word is taken for its id.
   arguments.emplace_back();
   return arguments;
 }
@@ -44,11 +46,12 @@ int run_stop_command(const Strings& words, const Path& folder) {
 }
 
 bool end_child(const Strings& arguments) {
-  const Count pid = arguments.size() >= kFirstRemoveWord + 2 ? to_integer(arguments.back()) : std::nullopt;
+  if (arguments.size() < kFirstRemoveWord + kArgumentsAfterRemoveWords) return true;
+  const Count pid = to_integer(arguments.back());
   if (!pid) return true;
   const Path folder = arguments[kFolder];
 
-  Strings remove_words(arguments.begin() + kFirstRemoveWord, arguments.end() - 2);
+  Strings remove_words(arguments.begin() + kFirstRemoveWord, arguments.end() - kArgumentsAfterRemoveWords);
   if (!remove_words.empty()) {
     remove_words.push_back(read_line(arguments[kRemoveArgumentFile]));
     // The status is ignored, since the command fails where there is nothing left to remove.
@@ -121,7 +124,11 @@ Child::Child(const Command& command, int output, int input)
 
 Child::~Child() {
   watchdog_.start_job();
-  process_->wait();
+  // Asking for the status also reaps the child, which a stop command may be waiting for.
+  while (!process_->status() && !watchdog_.has_ended()) sleep_for(kMillisecond);
+  const bool watchdog_was_killed = watchdog_.finish() == false;
+  if (watchdog_was_killed) end_process_group(pid());
+  if (!process_->status()) say(fmt::format("tokdyno: the process {} could not be ended, and is still running", pid()));
 }
 
 int run_lines(const Command& command, Nanos silence, const LineHandler& on_line) {

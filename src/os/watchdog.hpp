@@ -32,6 +32,7 @@ class Watchdog {
   // A text that is written here, with a NUL after it, becomes one more argument of the job.
   [[nodiscard]] int pipe() const { return pipe_.get(); }
   void start_job() { pipe_ = Descriptor(); }
+  bool has_ended() { return process_->status().has_value(); }
   // Starts the job and waits for it. Returns whether it succeeded, or null if it is still at work.
   std::optional<bool> finish();
 

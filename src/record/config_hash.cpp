@@ -99,7 +99,11 @@ class CanonicalText {
     HashedFile& hashed = lock.hashed[file.lexically_normal()];
     hashed.stamp = file_stamp(file);
     hashed.sha256 = file_sha256(file);
-    lock.files[file.filename()] = hashed.sha256;
+    // Files of one name in two folders are listed as "model.safetensors" and "2-model.safetensors".
+    std::string name = file.filename();
+    for (int copy = 2; lock.files.contains(name) && lock.files[name] != hashed.sha256; ++copy)
+      name = fmt::format("{}-{}", copy, file.filename().string());
+    lock.files[name] = hashed.sha256;
     return hashed.sha256;
   }
 

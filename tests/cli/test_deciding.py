@@ -3,6 +3,7 @@
 import re
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from harness import BINARY, alive, check
@@ -88,6 +89,24 @@ def test_quality_gives_the_figures_of_llama_perplexity_and_reuses_its_baseline(b
     assert again["results"] == second["results"]
     for shown in published(bench, second):
         assert "KL divergence" in shown
+
+
+def test_a_silent_llama_perplexity_leaves_an_invalid_run_and_no_draft(bench, model):
+    config = scripted_engine(bench, model)
+    bench.write(
+        "llama-perplexity",
+        """#!/bin/sh
+case "$*" in *--help* | *--version*) exec llama-perplexity "$@";; esac
+while [ "$1" != --kl-divergence-base ]; do shift; done
+touch "$2" && echo "$2" > draft && exec sleep 60
+""",
+        executable=True,
+    )
+    small = bench.config("small", model=model, settings={"kv_type_k": "q4_0"})
+    done = bench.run("quality", small, "--baseline", config, "--timeout", 0.1, status=1)
+    assert "llama-perplexity printed nothing" in done.stdout + done.stderr
+    assert [run["status"] for run in bench.runs()] == ["invalid"]
+    assert not Path((bench.folder / "draft").read_text().strip()).exists()
 
 
 def test_an_unknown_error_is_not_shown_as_zero(bench):

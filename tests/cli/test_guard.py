@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from harness import BINARY, BUILD, MIB, alive, check, failed_checks, wait_until
@@ -83,6 +84,15 @@ def test_a_kill_at_any_step_leaves_nothing_behind(bench, gpus, step, number):
     assert [run["status"] for run in bench.json("run", config, *LADDER)] == ["valid", "valid"]
     assert sorted(run["kind"] for run in bench.runs() if run["status"] == "valid") == ["chat", "depth"]
     assert list(bench.lab.glob(".work/drafts/*")) == []
+
+
+def test_the_engine_ends_though_its_watchdog_was_killed(bench):
+    child = bench.start("chat", bench.scripted_config(script={"gap_ms": 3}), "--quick")
+    wait_until(bench.engine_pids)
+    started = Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text().split()
+    (watchdog,) = {int(pid) for pid in started} - set(bench.engine_pids())
+    os.kill(watchdog, signal.SIGKILL)
+    assert child.wait(timeout=60) == 0 and not any(map(alive, bench.engine_pids()))
 
 
 def test_two_runs_take_turns_across_labs(bench):

@@ -33,6 +33,12 @@ def test_a_file_that_changes_during_the_run_voids_it(bench, change, status):
     bench.run("verify")
 
 
+def test_two_files_of_one_name_are_both_listed(bench):
+    files = [bench.write(f"{folder}/weights.bin", folder) for folder in ("main", "draft")]
+    listed = bench.chat(bench.scripted_config(files=files))["launch"]["files"]
+    assert listed["weights.bin"] != listed["2-weights.bin"]
+
+
 def test_the_power_limit_is_read_at_each_launch_and_at_the_end(bench, gpus):
     gpus.add()
     lowers = bench.scripted_config("a", before="echo 200000 > nvml/0/limit_mw; echo $$ 1000 > nvml/0/compute")

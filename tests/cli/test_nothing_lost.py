@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import shutil
+import signal
 import sqlite3
 import sys
 import threading
@@ -26,6 +27,23 @@ def test_a_batch_repeats_only_the_run_that_could_not_be_saved(bench):
     assert "makes only those again" in child.communicate()[1]
     bench.run(*command)
     assert [run["launch"]["config"] for run in bench.runs()] == ["a", "b"]
+
+
+def test_ctrl_c_during_the_last_look_at_the_server_keeps_the_run(bench, serve):
+    class InterruptingRoutes(dict):
+        def get(self, path):
+            if len(model.bodies) == 3 and path == "/v1/models":
+                child.send_signal(signal.SIGINT)
+                time.sleep(1)
+            return super().get(path)
+
+    model = serve(doubler)
+    model.routes = InterruptingRoutes(model.routes)
+    speed_run(bench)
+    child = bench.start("eval", model.url, "--benchmark", sums(bench), "--speed-run", SPEED_RUN)
+    child.communicate()
+    (run,) = [run for run in bench.runs() if run["kind"] == "eval"]
+    assert (run["status"], counts(run)) == ("interrupted", [3, 0, 0, 0])
 
 
 def test_export_writes_through_a_link_and_into_a_pipe(bench, sim):

@@ -34,7 +34,7 @@ Action define_quality(CLI::App& app) {
     std::vector<Target> targets;
     for (const std::string& typed : flags->targets) targets.push_back(resolve(typed));
     const auto baseline = flags->baseline.empty() ? std::nullopt : std::optional(resolve(flags->baseline));
-    Reporter reporter(guard, flags->json, true);
+    Reporter reporter(guard, flags->json, /*several=*/true);
     const int status = reporter.report(plan_quality(guard, std::move(targets), baseline, flags->quality));
     if (!flags->json && reporter.runs().size() > 1) print("\n" + quality_table(reporter.runs()).plain());
     return status;

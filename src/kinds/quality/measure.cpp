@@ -5,6 +5,7 @@
 
 #include "base/hash.hpp"
 #include "base/pattern.hpp"
+#include "base/scope_exit.hpp"
 #include "embedded.hpp"
 #include "engine/llama_cpp_launch.hpp"
 #include "formats/gguf.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 constexpr std::int64_t kChunkTokens = 512;
 constexpr std::size_t kBaselinesKept = 2;
+constexpr const char* kDraftExtension = ".part";
 
 // The default text is prose, code and other languages, which no model has been trained on.
 std::string own_text() {
@@ -36,6 +38,8 @@ std::pair<std::uintmax_t, std::ptrdiff_t> fitness_as_baseline(const Target& targ
   return {bytes, std::ranges::count_if(std::array{"kv_type_k", "kv_type_v"}, is_unquantised)};
 }
 
+bool is_draft(const Path& file) { return file.extension() == kDraftExtension; }
+
 struct QualityJob {
   Guard& guard;
   Target baseline;
@@ -47,6 +51,12 @@ struct QualityJob {
   void make_room() const {
     make_folder(predictions.parent_path());
     auto old = list_folder(predictions.parent_path());
+    // A draft is no baseline. Another command may be writing it, unless it has long been left alone.
+    const auto long_ago = fs::file_time_type::clock::now() - std::chrono::days(1);
+    for (const Path& file : old) {
+      if (is_draft(file) && fs::last_write_time(file) < long_ago) fs::remove(file);
+    }
+    std::erase_if(old, is_draft);
     std::ranges::sort(old, std::greater(), [](const Path& file) { return fs::last_write_time(file); });
     for (const Path& file : std::span(old).subspan(std::min(old.size(), kBaselinesKept - 1))) fs::remove(file);
     // The file has two bytes for each word of the vocabulary, for each token in the second half of a chunk.
@@ -62,7 +72,6 @@ struct QualityJob {
   [[nodiscard]] Outcome measure(const Target& target, bool is_baseline, bool saves_predictions) const {
     if (!is_baseline && !is_file(predictions))
       fail("{} was not measured, since the baseline failed", target.config->name);
-    if (saves_predictions) make_room();
     Recording recording(guard, target, kQuality);
     recording.samples_sensors = false;
     Run& run = recording.run;
@@ -78,7 +87,7 @@ struct QualityJob {
           {"settings", json::object{{"kv_type_k", at(baseline.config->settings, "kv_type_k")},
                                     {"kv_type_v", at(baseline.config->settings, "kv_type_v")}}}};
     LaunchPlan plan = plan_llama_perplexity(*target.config);
-    const Path draft = predictions.string() + ".part";
+    const Path draft = predictions.string() + kDraftExtension;
     write_file(recording.private_file("text.txt"), text);
     Strings& words = plan.command.words;
     append(words, {"-c", std::to_string(kChunkTokens), "--chunks", std::to_string(chunks), "-f",
@@ -86,16 +95,22 @@ struct QualityJob {
     if (saves_predictions) append(words, {"--kl-divergence-base", draft});
     if (!is_baseline) append(words, {"--kl-divergence-base", predictions, "--kl-divergence"});
     recording.host(plan);
+    // This command now holds the lock, so it removes no predictions that another is reading.
+    if (saves_predictions) make_room();
+    const ScopeExit remove_draft([&] {
+      std::error_code absent;
+      if (saves_predictions) fs::remove(draft, absent);
+    });
     guard.keeps_warm = true;  // heat changes no figure here
     say(fmt::format("Running llama-perplexity for {}{}.", target.config->name,
                     saves_predictions ? ", the baseline" : ""));
     Outcome outcome = recording.finish([&] { run_perplexity(recording, plan.command); });
     if (saves_predictions && outcome.run.status == Status::valid) fs::rename(draft, predictions);
-    fs::remove(draft);
     return outcome;
   }
 
-  static void run_perplexity(Recording& recording, const Command& command) {
+  static void run_perplexity(Recording& recording, Command command) {
+    command.title = "llama-perplexity";
     // This matches a line of results, such as "Final estimate: PPL = 5.4 +/- 0.1", but no line that holds a path.
     const Pattern statistic(R"((?:Final estimate|Mean|Same top p)[^/\\]*(?:/PPL.*|\+/-.*)?$)");
     const Pattern count(R"(over (\d+) chunks)");
@@ -110,7 +125,12 @@ struct QualityJob {
         recording.run.settings["scored_tokens"] = *to_integer((*found)[1]) * (kChunkTokens / 2 - 1);
     };
     const Nanos longest_silence = 12 * recording.options().timeout;
-    const int status = run_lines(command, longest_silence, take_line_of_output);
+    int status = 0;
+    try {
+      status = run_lines(command, longest_silence, take_line_of_output);
+    } catch (const Failure& silence) {
+      throw Abandoned(silence.what());
+    }
     if (contains(output, "you need at least"))
       refuse("the text is too short: it must have at least {} tokens, which is about 5 KB of English",
              2 * kChunkTokens);
@@ -154,6 +174,8 @@ std::vector<std::function<Outcome()>> plan_quality(Guard& guard, std::vector<Tar
     measurements.emplace_back(
         [job, saves_predictions = !targets.empty()] { return job->measure(job->baseline, true, saves_predictions); });
   } else {
+    // make_room() keeps the newest file.
+    fs::last_write_time(job->predictions, fs::file_time_type::clock::now());
     say(fmt::format("The predictions of the baseline, {}, are still on the disk.", baseline->config->name));
   }
   for (const Target& target : targets)
