@@ -106,7 +106,7 @@ Check against_short_answers(const Requests& answers, const ShortAnswers& referen
     return unexplained_ms > decode_span_ms(request) / 2;
   });
   if (2 * held.size() <= answers.size()) {
-    // Short answers to far shorter prompts allow for any wait.
+    // Where the short answers had far shorter prompts, the likely wait is too loose a bound to prove anything.
     const Requests doubtful = only(answers, [&](const Request& request) {
       const double wait_ms = to_ms(request.chunk_ns.front());
       return wait_ms > decode_span_ms(request) / 2 && longest_likely_wait_ms(request, references) > 10 * wait_ms;

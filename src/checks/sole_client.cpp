@@ -91,8 +91,9 @@ Check check_sole_client(const Raw& raw, bool sequential) {
   };
   if (timed.empty()) return {"sole_client", Verdict::unknown, "No request was timed."};
   const Count foreign = foreign_tokens(raw, timed.front());
-  // Engines differ on whether a stop token counts.
-  if (foreign > std::ssize(timed))
+  // Engines differ on whether a stop token counts, so each request may explain one token.
+  const std::int64_t requests_sent = std::ssize(timed) + std::ranges::count(raw.requests, true, &Request::sent_again);
+  if (foreign > requests_sent)
     return another_client(fmt::format("it generated {} tokens that were not ours", *foreign));
   const Requests shared =
       only(timed, [&](const Request& request) { return slots_show_another_client(request, sequential); });

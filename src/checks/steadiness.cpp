@@ -37,7 +37,7 @@ double mean_context(const Request* request) {
 
 bool may_be_speculative(const Request& request) {
   return request.server.accepted_drafts || (request.after && request.after->accepted_drafts > 0) ||
-         2 * *streamed_tokens(request) >= 3 * std::ssize(request.chunk_ns);
+         chunks_hold_several_tokens(request, *streamed_tokens(request));
 }
 
 // Describes the first two answers of about the same size that ran at very different speeds, if there are any.

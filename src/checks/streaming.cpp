@@ -19,11 +19,11 @@ double doubt_share(const Request& request) {
 
 // Many chunks came at the first one's time, and not because we read late: the first was held back for the others.
 bool began_with_a_block(const Request& request) {
-  constexpr std::int64_t kMostChunksByChance = 8;
+  const std::int64_t most_chunks_by_chance = request.method < 2 ? 8 : 3;
   constexpr double kLeastHeldMs = 15;
   const auto together = opening_chunks(request);
   const double held_ms = tpot_ms(request).value_or(0) * static_cast<double>(together);
-  return together > kMostChunksByChance && request.reads.first_chunk_doubt_ns == 0 && held_ms > kLeastHeldMs;
+  return together > most_chunks_by_chance && request.reads.first_chunk_doubt_ns == 0 && held_ms > kLeastHeldMs;
 }
 
 }  // namespace
@@ -65,10 +65,12 @@ Check check_client_lag(const Requests& requests) {
   const bool spoiled = doubt > 0.05 && all.longest_lag_ns > 20 * kMillisecond;
   const bool many_were_read_late = all.shared_late * 20 > chunks;
   if (spoiled || doubt > 0.01 || many_were_read_late) {
+    const std::string effect = doubt < 0.001 ? "so the gaps between them are not known"
+                                             : fmt::format("and the figures may be off by {:.1f}%", 100 * doubt);
     return {"client_lag", spoiled ? Verdict::fail : Verdict::warn,
-            fmt::format("tokdyno itself fell behind, by up to {:.0f} ms: {} of {} chunks shared a late read, and the "
-                        "figures may be off by {:.1f}%. Leave it a free core, or run it on another machine.",
-                        to_ms(all.longest_lag_ns), all.shared_late, chunks, 100 * doubt)};
+            fmt::format("tokdyno itself fell behind, by up to {:.0f} ms: {} of {} chunks shared a late read, {}. "
+                        "Leave it a free core, or run it on another machine.",
+                        to_ms(all.longest_lag_ns), all.shared_late, chunks, effect)};
   }
   if (!all.kernel_stamps) {
     return {"client_lag", Verdict::unknown,

@@ -112,7 +112,7 @@ Check check_cap(const Requests& requests) {
     const std::int64_t tokens = std::max<std::int64_t>(generated(first), std::ssize(first.chunk_ns));
     return {"cap_obeyed", Verdict::fail,
             fmt::format("{} passed the limit: one had {} tokens where {} were allowed. The server or a proxy "
-                        "ignores max_tokens.",
+                        "ignores max_tokens, or counts wrongly.",
                         share_of(over, requests, "answer"), tokens, first.max_tokens)};
   }
   const Requests known =

@@ -13,8 +13,7 @@ bool counts_a_stop_token(const Request& request, std::int64_t tokens) {
   const auto& times = request.chunk_ns;
   if (request.method < 2 || request.finish_reason == "length" || tokens <= std::ssize(times) || times.size() < 2)
     return false;
-  const bool bundled = 2 * tokens >= 3 * std::ssize(times);
-  if (!bundled) return true;
+  if (!chunks_hold_several_tokens(request, tokens)) return true;
   // A stop token in the last bundle shares that bundle's time. One that came later took a step of its own.
   const Nanos step = (times.back() - times.front()) / (std::ssize(times) - 1);
   return request.total_ns - times.back() > step / 2;
@@ -75,6 +74,10 @@ Count streamed_tokens(const Request& request) {
   return counts_a_stop_token(request, tokens) ? tokens - 1 : tokens;
 }
 
+bool chunks_hold_several_tokens(const Request& request, std::int64_t tokens) {
+  return 2 * tokens >= 3 * std::ssize(request.chunk_ns);
+}
+
 std::int64_t opening_chunks(const Request& request) {
   const auto& times = request.chunk_ns;
   if (times.size() < 2) return std::ssize(times);
@@ -93,8 +96,7 @@ FirstChunk first_chunk(const Request& request) {
   if (together == 1 && request.server.first_chunk_tokens && unstreamed_tokens(request) == 0)
     return {*request.server.first_chunk_tokens};
   const std::int64_t tokens = streamed_tokens(request).value_or(0);
-  const bool chunks_hold_several_tokens = 2 * tokens >= 3 * std::ssize(times);
-  if (!chunks_hold_several_tokens) return {together};
+  if (!chunks_hold_several_tokens(request, tokens)) return {together};
 
   const double opening_characters = std::accumulate(sizes.begin(), sizes.begin() + together, 0.0);
   const double all_characters = std::accumulate(sizes.begin(), sizes.end(), 0.0);

@@ -53,6 +53,8 @@ Figure last_token_ms(const Request& request);
 std::int64_t unstreamed_tokens(const Request& request);
 // The tokens that the chunks hold: the server's count, less unstreamed reasoning and a stop token that has no chunk.
 Count streamed_tokens(const Request& request);
+// Whether, with this many tokens in the answer, the mean chunk has one and a half or more.
+bool chunks_hold_several_tokens(const Request& request, std::int64_t tokens);
 // How many chunks came with the first: at its very time, or too soon after it to have been made in between.
 std::int64_t opening_chunks(const Request& request);
 

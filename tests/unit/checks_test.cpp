@@ -42,6 +42,12 @@ TEST(SoleClient, ByTheCounter) {
   EXPECT_EQ(check_sole_client({.requests = {good_request()}}, true).result, Verdict::unknown);
 }
 
+TEST(SoleClient, ARequestThatWasSentAgainExplainsItsOwnStopToken) {
+  Raw raw = with_counter({500, 565, 630, 695});
+  raw.requests[1].sent_again = true;
+  EXPECT_EQ(check_sole_client(raw, true).result, Verdict::pass);
+}
+
 TEST(SoleClient, ByTheSlots) {
   Request request = good_request();
   request.before = {.busy_slots = 0, .slot_tasks = {1, 2}, .slot_tokens = {9, 9}};

@@ -82,6 +82,12 @@ TEST(WrongNumbers, ABufferedAnswerHasNoSpeed) {
   }
 }
 
+TEST(WrongNumbers, SmallBlocksAreBlocksToo) {
+  Feed feed;
+  for (int block = 0; block < 8; ++block) feed.tokens(90 + 40 * block, 0, 4);
+  EXPECT_THAT(check_named(derived({.requests = {feed.finish(371, 32)}}), "streamed").detail, HasSubstr("in blocks"));
+}
+
 TEST(WrongNumbers, AnAnswerThatComesInBlocksHasNoTrueFirstToken) {
   const Request request = Feed().tokens(290, 0, 20).tokens(490, 0, 20).tokens(690, 0, 20).finish(691, 60);
   EXPECT_THAT(check_named(derived({.requests = {request}}), "streamed").detail, HasSubstr("in blocks"));

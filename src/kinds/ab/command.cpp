@@ -39,7 +39,7 @@ Action define_ab(CLI::App& app) {
     const Room room{.context = 4096 + 2 * flags->ab.prompt_tokens.value_or(0) + guard.options.max_tokens.value_or(0)};
     const Target a = guard.resolve(flags->target, room);
     const Target b = guard.resolve(flags->b, room);
-    Reporter reporter(guard, flags->json, false);
+    Reporter reporter(guard, flags->json, /*several=*/false);
     const int status = reporter.report({[&] { return measure_ab(guard, a, b, flags->ab); }});
     if (status != 0 || !flags->fail_percent) return status;
     const AbRatio& ratio = rows_of<AbRow>(reporter.runs().front()).front().ratio;

@@ -21,7 +21,9 @@ Action define_chat(CLI::App& app) {
     if (!flags->prompts.empty()) flags->chat.own_prompts = read_prompts(flags->prompts);
     Guard guard(flags->settle());
     const Target target = guard.resolve(flags->target, room_for_chat(guard.options, flags->chat));
-    return Reporter(guard, flags->json, false).report({[&] { return measure_chat(guard, target, flags->chat); }});
+    return Reporter(guard, flags->json, /*several=*/false).report({[&] {
+      return measure_chat(guard, target, flags->chat);
+    }});
   };
 }
 

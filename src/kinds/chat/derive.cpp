@@ -12,7 +12,7 @@ ChatRow chat_row(std::string_view pass, const Requests& requests, const CacheEvi
   ChatRow row{stream_row(std::string(pass), requests, cache, traces)};
   for (const Requests& kind : grouped(requests, &Request::label)) {
     StreamFigures& figures = row.by_kind.emplace_back(stream_figures(kind.front()->label, kind, cache));
-    // The pass's speed leaves short answers out, and so does each of its parts.
+    // A kind of prompt whose answers were all short gets no speed.
     if (only(kind, long_enough).empty()) {
       figures.decode_tok_s.reset();
       figures.e2e_tok_s.reset();
@@ -45,7 +45,7 @@ void derive_chat(Run& run, const Raw& raw) {
     rows.push_back(chat_row(pass, requests_of(raw, pass), cache, traces));
   run.checks = {check_succeeded(timed),     check_counts(timed),
                 cache.check(timed),         check_prompts_intact(timed, run.server),
-                check_cap(timed),           check_sole_client(raw, true),
+                check_cap(timed),           check_sole_client(raw, /*sequential=*/true),
                 check_answer_length(timed), check_streamed(timed),
                 check_client_lag(timed),    check_thinking_off(timed, run),
                 check_text(timed)};

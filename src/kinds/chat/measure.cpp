@@ -55,7 +55,9 @@ Room room_for_chat(const Options& options, const ChatOptions& chat) {
   const ChatPlan plan = plan_chat(options, chat);
   std::size_t longest = 0;
   for (const Prompt& prompt : plan.prompts) longest = std::max(longest, dump(encode(prompt.messages)).size());
-  const auto needed = longest / 2 + static_cast<std::size_t>(plan.max_tokens) + 256;
+  constexpr std::size_t kLeastBytesPerToken = 2;
+  constexpr std::size_t kTemplateTokens = 256;
+  const auto needed = longest / kLeastBytesPerToken + kTemplateTokens + static_cast<std::size_t>(plan.max_tokens);
   return {.context = static_cast<std::int64_t>(std::bit_ceil(std::max<std::size_t>(needed, 4096)))};
 }
 

@@ -45,7 +45,7 @@ Action define_load(CLI::App& app) {
     const auto room_for = flags->agent ? room_for_agent : room_for_load;
     const auto measure = flags->agent ? measure_agent : measure_load;
     const Target target = guard.resolve(flags->target, room_for(guard.options, flags->load));
-    Reporter reporter(guard, flags->json, false);
+    Reporter reporter(guard, flags->json, /*several=*/false);
     const int status = reporter.report({[&] { return measure(guard, target, flags->load); }});
     // A run in which only some levels failed is valid, but a script should still notice the failure.
     const Check* levels = find_check(reporter.runs().front(), "levels");

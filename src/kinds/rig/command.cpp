@@ -30,7 +30,7 @@ Action define_rig(CLI::App& app) {
   flags->add_to(app);
   return [flags] {
     Guard guard({.lab = flags->lab});
-    Reporter reporter(guard, flags->json, false);
+    Reporter reporter(guard, flags->json, /*several=*/false);
     if (!flags->rig.submit.empty() && parse_url(flags->rig.submit).prefix.empty())
       refuse("--submit takes the whole one-time link from a board's \"Take part\" page");
     const bool measures = flags->run.empty();

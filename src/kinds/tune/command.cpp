@@ -49,7 +49,7 @@ Action define_tune(CLI::App& app) {
     if (is_file(wanted.out) && !may_replace())
       refuse("{} exists already. Give another --out, or --force to replace it; it cannot be the starting config.",
              wanted.out.string());
-    return Reporter(guard, flags->json, false).report({[&] { return tune(guard, *file, wanted); }});
+    return Reporter(guard, flags->json, /*several=*/false).report({[&] { return tune(guard, *file, wanted); }});
   };
 }
 
