@@ -85,13 +85,20 @@ CsvSheet configs_sheet(const LabView& view) {
   return sheet;
 }
 
-void write_overviews(const LabView& view, const Frame& frame, const std::vector<Page>& pages, SiteFolder& folder) {
+// A run of another release is read again, so that its results have just the fields that it stored, as in `export`.
+json::value published_json(const Lab& lab, const Run& run) {
+  if (run.method == kMethod) return run_to_json(run);
+  return run_to_json(make_public(lab, lab.with_results_as_stored().read(run.id)).run);
+}
+
+void write_overviews(const Lab& lab, const LabView& view, const Frame& frame, const std::vector<Page>& pages,
+                     SiteFolder& folder) {
   const auto write_csv = [&](const char* name, const CsvSheet& sheet) {
     folder.write_in_parts(name, [&](const TextSink& sink) { sheet.write(sink); });
   };
   const auto list_runs = [&](const TextSink& sink) {
     JsonListWriter list(sink);
-    for (const Run& run : view.runs) list.add(dump(run_to_json(run)));
+    for (const Run& run : view.runs) list.add(dump(published_json(lab, run)));
     list.finish();
   };
   std::vector<std::function<void()>> jobs{
@@ -141,7 +148,7 @@ SiteSummary build_site(const Lab& lab, const Path& out, std::string title) {
       refuse("{}", error.what());
     }
     if (summary.skipped.size() > skipped) continue;
-    write_overviews(view, frame, pages, *folder);
+    write_overviews(lab, view, frame, pages, *folder);
     folder->finish();
     summary.runs = std::ssize(runs);
     summary.configs = std::ssize(view.entries);

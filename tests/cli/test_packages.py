@@ -47,7 +47,9 @@ def as_a_stranger(bench, model):
     launcher = '#!/bin/sh\nPYTHONPATH=$(echo /tmp/tools/lib/*/site-packages) exec /usr/bin/python3 -m pipx "$@"\n'
     bench.write("home/bin/pipx", launcher, executable=True)
     env = {name: value for name, value in os.environ.items() if re.match("SSL_|PIP_|UV_|NODE_|HTTP|NO_PROXY", name)}
-    env |= {"HOME": "/tmp/home", "TOKDYNO_SYSFS": "/tmp/none", "UV_PYTHON": "/usr/bin/python3"}
+    env |= {"HOME": "/tmp/home", "UV_PYTHON": "/usr/bin/python3"}
+    # As in the harness, nothing shows this machine's sensors or its other work.
+    env |= {"TOKDYNO_SYSFS": "/tmp/none", "TOKDYNO_PROCFS": "/tmp/none"}
     npm = Path(shutil.which("npm")).parent
     env["PATH"] = f"/tmp/home/.local/bin:/tmp/home/bin:/usr/bin:/bin:{npm}:/tmp/engine/bin:/tmp/tools/bin"
 

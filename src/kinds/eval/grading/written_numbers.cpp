@@ -150,7 +150,7 @@ Figure last_number(std::string_view text, char decimal_mark) {
   return scaled(value, negative, group[kExponent] + group[kPowerOfTen]);
 }
 
-Values stated_numbers(std::string_view answer, char decimal_mark) {
+std::vector<double> stated_numbers(std::string_view answer, char decimal_mark) {
   const std::string text = without_working(plain_punctuation(answer));
   const Figure number = last_number(text, decimal_mark);
   if (!number || offers_two_values(text, decimal_mark)) return {};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "base/values.hpp"
 
 namespace tokdyno {
@@ -17,7 +19,7 @@ Figure last_number(std::string_view text, char decimal_mark);
 
 // The values that a stated answer may stand for. It is mostly its last number. But "42 (6 x 7)" gives 42, and
 // "1.5 million" gives both 1.5 and 1500000. "4 or 5" and "2-3" give none.
-Values stated_numbers(std::string_view answer, char decimal_mark);
+std::vector<double> stated_numbers(std::string_view answer, char decimal_mark);
 
 // Whether two numbers are equal but for the rounding of their arithmetic.
 bool same_number(const Figure& a, const Figure& b);
