@@ -42,7 +42,8 @@ def scores(dice: random.Random) -> Json:
 
 def make_lab(lab: Path, size: int, raw: Path) -> Path:
     """Ten runs to a config: nine chat runs, and one with all six scores."""
-    chat = json.loads((SAMPLE / "run.json").read_bytes()) | {"engine_build": "build"}
+    # The method marks the runs as today's. `site` and `export` would have to clean runs of the first release.
+    chat = json.loads((SAMPLE / "run.json").read_bytes()) | {"engine_build": "build", "method": 2}
     dice = random.Random(1)
     for number in range(size):
         run = chat | {"id": f"20270101-{number:06}-abcdef", "config_hash": f"{number // 10:012}"}

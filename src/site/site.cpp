@@ -85,10 +85,16 @@ CsvSheet configs_sheet(const LabView& view) {
   return sheet;
 }
 
-// A run of another release is read again, so that its results have just the fields that it stored, as in `export`.
+// The results of another release's run keep just the fields that it stored, as in `export`, unless the cleaning of
+// private text changed them.
 json::value published_json(const Lab& lab, const Run& run) {
   if (run.method == kMethod) return run_to_json(run);
-  return run_to_json(make_public(lab, lab.with_results_as_stored().read(run.id)).run);
+  const Run as_stored = lab.with_results_as_stored().read(run.id);
+  const Run uncleaned = lab.read(run.id);
+  Run published = run;
+  if (run.results.to_json() == uncleaned.results.to_json()) published.results = as_stored.results;
+  if (run.findings.to_json() == uncleaned.findings.to_json()) published.findings = as_stored.findings;
+  return run_to_json(published);
 }
 
 void write_overviews(const Lab& lab, const LabView& view, const Frame& frame, const std::vector<Page>& pages,

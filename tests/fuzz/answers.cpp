@@ -8,5 +8,5 @@ using namespace tokdyno;
 FUZZ(answer) {
   require(!boxed_integer(answer) || last_boxed(answer));
   require(last_choice(answer, 'D') <= 'D');
-  last_number(stated_answer(answer), '.');
+  stated_numbers(stated_answer(answer), '.');
 }
