@@ -14,16 +14,16 @@ struct Marks {
 };
 
 constexpr std::array kThinkingMarks{
-    Marks{"<think>", "</think>"},  // DeepSeek, Qwen, GLM and most others
-    Marks{"<|channel>thought", "<channel|>"},  // Gemma 4
-    Marks{"[THINK]", "[/THINK]"},  // Magistral
+    Marks{"<think>", "</think>"},                                            // DeepSeek, Qwen, GLM and most others
+    Marks{"<|channel>thought", "<channel|>"},                                // Gemma 4
+    Marks{"[THINK]", "[/THINK]"},                                            // Magistral
     Marks{"<|channel|>analysis<|message|>", "<|channel|>final<|message|>"},  // gpt-oss
-    Marks{"◁think▷", "◁/think▷"},  // Kimi
-    Marks{"<seed:think>", "</seed:think>"},  // Seed-OSS
-    Marks{"<|START_THINKING|>", "<|END_THINKING|>"},  // Command
-    Marks{"<|begin_of_thought|>", "<|end_of_thought|>"},  // OpenThinker
-    Marks{"<thought>", "</thought>"},  // EXAONE Deep
-    Marks{"<thinking>", "</thinking>", false},  // many fine-tunes
+    Marks{"◁think▷", "◁/think▷"},                                            // Kimi
+    Marks{"<seed:think>", "</seed:think>"},                                  // Seed-OSS
+    Marks{"<|START_THINKING|>", "<|END_THINKING|>"},                         // Command
+    Marks{"<|begin_of_thought|>", "<|end_of_thought|>"},                     // OpenThinker
+    Marks{"<thought>", "</thought>"},                                        // EXAONE Deep
+    Marks{"<thinking>", "</thinking>", false},                               // many fine-tunes
     Marks{"<reasoning>", "</reasoning>", false},
 };
 
@@ -33,7 +33,8 @@ std::optional<InlineThinking> find_inline_thinking(std::string_view reply) {
   for (const Marks& marks : kThinkingMarks) {
     const auto close = reply.find(marks.close);
     const bool opened = trim(reply).starts_with(marks.open);
-    const bool only_closed = marks.template_may_open && close != std::string_view::npos && reply.find(marks.open) > close;
+    const bool only_closed =
+        marks.template_may_open && close != std::string_view::npos && reply.find(marks.open) > close;
     if (!opened && !only_closed) continue;
     const std::size_t start = opened ? reply.find(marks.open) + marks.open.size() : 0;
     if (close == std::string_view::npos) return InlineThinking{start, reply.size(), reply.size()};
