@@ -11,7 +11,7 @@ namespace {
 
 std::optional<asio::ip::address> address_of(std::string_view text) {
   ErrorCode error;
-  const auto address = asio::ip::make_address(trim(text), error);
+  auto address = asio::ip::make_address(trim(text), error);
   if (error) return std::nullopt;
   const bool wraps_ipv4 = address.is_v6() && address.to_v6().is_v4_mapped();
   if (wraps_ipv4) return asio::ip::address(make_address_v4(asio::ip::v4_mapped, address.to_v6()));

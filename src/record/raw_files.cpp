@@ -103,8 +103,7 @@ Raw read_raw(const FileLoader& load) {
   for_each_list(raw, [&]<class Item>(const char* name, std::deque<Item>& items) {
     const std::string text = load(name).value_or("");
     std::string_view rest = text;
-    std::vector<std::string_view> header;
-    if constexpr (kIsSample<Item>) header = split(trim(take_line(rest)), ',');
+    const auto header = kIsSample<Item> ? split(trim(take_line(rest)), ',') : std::vector<std::string_view>();
     const std::size_t first_number = kIsSample<Item> ? 2 : 1;
     for (std::size_t number = first_number; !rest.empty(); ++number) {
       const std::string_view line = trim(take_line(rest));

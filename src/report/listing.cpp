@@ -23,7 +23,7 @@ std::string render_listing(const Table& listing) {
     const std::string& status = cells[4];
     const std::string& result = cells[5];
     out += styled(printable(id), Style::bold) + printable(fmt::format("  {} · {} · {}", kind, title, engine)) + '\n';
-    out += paragraph("  ", 2, result.empty() ? status : status + ": " + result);
+    out += paragraph("  ", 2, result.empty() ? status : fmt::format("{}: {}", status, result));
   }
   return out;
 }

@@ -21,8 +21,8 @@ TEST(Redactor, LeavesALaunchCommandUseful) {
         "llama-server -hf unsloth/Qwen3-8B-GGUF:Q4_K_M --override-kv qwen3moe.expert_used_count=int:12 --seed -1",
         "vllm serve --model Qwen/Qwen3-8B --kv-cache-dtype=fp8_e4m3 --tool-call-parser qwen3_coder --max-tokens 100",
         R"(vllm serve --speculative-config {"method":"ngram","num_speculative_tokens":3})",
-        ("docker run --gpus all -p 8000:8000 -v ${MODELS}:/models:ro -e OMP_NUM_THREADS=8 "
-         "ghcr.io/ggml-org/llama.cpp:server-cuda"),
+        "docker run --gpus all -p 8000:8000 -v ${MODELS}:/models:ro ghcr.io/ggml-org/llama.cpp:server-cuda",
+        "docker run -e OMP_NUM_THREADS=8 ghcr.io/ggml-org/llama.cpp:server-cuda",
         "llama-server --rpc ${WORKER}:50052 --api-key ${API_KEY} -m ${MODELS}/a.gguf"}) {
     EXPECT_EQ(published_line(line), line);
   }
