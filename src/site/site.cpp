@@ -69,12 +69,6 @@ Frame frame_of(const LabView& view, const std::string& title, std::vector<Page>&
   return frame;
 }
 
-CsvSheet runs_sheet(const LabView& view) {
-  CsvSheet sheet;
-  for (const Run& run : view.runs) sheet.add(run);
-  return sheet;
-}
-
 CsvSheet configs_sheet(const LabView& view) {
   CsvSheet sheet;
   for (const Entry& entry : view.entries) {
@@ -87,14 +81,20 @@ CsvSheet configs_sheet(const LabView& view) {
 
 // The results of another release's run keep just the fields that it stored, as in `export`, unless the cleaning of
 // private text changed them.
-json::value published_json(const Lab& lab, const Run& run) {
-  if (run.method == kMethod) return run_to_json(run);
+Run as_exported(const Lab& lab, const Run& run) {
+  if (run.method == kMethod) return run;
   const Run as_stored = lab.with_results_as_stored().read(run.id);
   const Run uncleaned = lab.read(run.id);
   Run published = run;
   if (run.results.to_json() == uncleaned.results.to_json()) published.results = as_stored.results;
   if (run.findings.to_json() == uncleaned.findings.to_json()) published.findings = as_stored.findings;
-  return run_to_json(published);
+  return published;
+}
+
+CsvSheet runs_sheet(const Lab& lab, const LabView& view) {
+  CsvSheet sheet;
+  for (const Run& run : view.runs) sheet.add(as_exported(lab, run));
+  return sheet;
 }
 
 void write_overviews(const Lab& lab, const LabView& view, const Frame& frame, const std::vector<Page>& pages,
@@ -104,11 +104,11 @@ void write_overviews(const Lab& lab, const LabView& view, const Frame& frame, co
   };
   const auto list_runs = [&](const TextSink& sink) {
     JsonListWriter list(sink);
-    for (const Run& run : view.runs) list.add(dump(published_json(lab, run)));
+    for (const Run& run : view.runs) list.add(dump(run_to_json(as_exported(lab, run))));
     list.finish();
   };
   std::vector<std::function<void()>> jobs{
-      [&] { write_csv("data/runs.csv", runs_sheet(view)); },
+      [&] { write_csv("data/runs.csv", runs_sheet(lab, view)); },
       [&] { folder.write_in_parts("data/runs.json", list_runs); },
       [&] { folder.write("data/configs.json", dump(encode(view.entries)) + "\n"); },
       [&] { write_csv("data/configs.csv", configs_sheet(view)); },
