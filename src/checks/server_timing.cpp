@@ -57,7 +57,7 @@ struct ShortAnswers {
 ShortAnswers short_answers(const Raw& raw) {
   ShortAnswers found;
   for (const Request& request : raw.requests) {
-    if (!request.ok() || request.max_tokens > kShortAnswerTokens) continue;
+    if (!request.ok() || request.max_tokens > kShortAnswerTokens || request.label == kSwitchedOff) continue;
     if (request.row == kCacheProbe && request.label == "repeat") {
       found.to_a_repeated_prompt = &request;
     } else {

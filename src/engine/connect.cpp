@@ -1,5 +1,6 @@
 #include "engine/connect.hpp"
 
+#include "base/pattern.hpp"
 #include "engine/engine_kind.hpp"
 #include "os/console.hpp"
 #include "os/interrupt.hpp"
@@ -16,7 +17,7 @@ bool is_loading(const HttpReply& reply) { return reply.status == 503 && contains
 void await_loading(const Endpoint& endpoint) {
   say("Waiting for the server to load its model.");
   const Nanos deadline = now() + endpoint.silence;
-  while (is_loading(endpoint.send("/v1/models"))) {
+  while (is_loading(endpoint.send(endpoint.models_path()))) {
     if (now() > deadline)
       refuse("the server at {} is still loading its model. Wait for it, or raise --timeout.", endpoint.url.text());
     wait_for(250 * kMillisecond);
@@ -33,13 +34,13 @@ const HttpReply& reply_that_needs_the_key(Probe& probe) {
     const HttpReply* reply = kind->guarded_reply != nullptr ? kind->guarded_reply(probe) : nullptr;
     if (reply != nullptr) return *reply;
   }
-  return probe.reply("/v1/models");
+  return probe.models_reply();
 }
 
 bool takes_any_server(const EngineKind& kind) { return &kind == engine_kinds().back(); }
 
 void require_usable(Probe& probe) {
-  const HttpReply& reply = probe.reply("/v1/models");
+  const HttpReply& reply = probe.models_reply();
   const std::string url = probe.endpoint.url.text();
   if (reply.fault == NetFault::refused) {
     refuse("nothing is listening at {} (connection refused). Start the server, or check the port.", url);
@@ -64,18 +65,30 @@ void require_usable(Probe& probe) {
   }
 }
 
+// Whether OpenAI's paths follow the URL directly, as in /v3/chat/completions, with no /v1 between.
+bool api_is_at_the_url(Probe& probe) {
+  const auto is_absent = [](const HttpReply& reply) { return reply.status == 404; };
+  const HttpReply& usual = probe.models_reply();
+  // OpenVINO's server answers 400 to a path that it does not know.
+  if (usual.fault != NetFault::none || (!is_absent(usual) && usual.status != 400)) return false;
+  const HttpReply& direct = probe.reply("/models");
+  if (at(probe.get("/models"), "data").is_array() || direct.status == 401) return true;
+  // Some servers list no models at all. The last part of the URL then decides, as in /v3 or /v1beta/openai.
+  return Pattern(R"(/(v\d+\w*|openai)\z)").find(probe.endpoint.url.prefix).has_value();
+}
+
 const EngineKind& recognise(Probe& probe) {
   return **std::ranges::find_if(engine_kinds(), [&](const EngineKind* kind) { return kind->recognises(probe); });
 }
 
 // Names the engine that a search of the ports has found. Returns null if what listens there is no LLM server.
 MaybeText name_of_found_engine(Probe& probe) {
-  const HttpReply& reply = probe.reply("/v1/models");
+  const HttpReply& reply = probe.models_reply();
   if (reply.fault != NetFault::none) return std::nullopt;
   const EngineKind& kind = recognise(probe);
   if (!takes_any_server(kind)) return std::string(kind.name);
 
-  const bool lists_models = at(probe.get("/v1/models"), "data").is_array();
+  const bool lists_models = at(probe.models(), "data").is_array();
   const bool wants_a_key = reply.status == 401 && try_parse_json(reply.body);
   if (!lists_models && !wants_a_key && !is_loading(reply)) return std::nullopt;
   return fmt::format("an {}", kind.title);
@@ -89,10 +102,14 @@ Strings names_of(const std::vector<ServedModel>& models) {
 
 }  // namespace
 
-std::unique_ptr<Engine> connect_engine(const Endpoint& endpoint, const std::string& engine_name) {
+std::unique_ptr<Engine> connect_engine(Endpoint endpoint, const std::string& engine_name) {
   const EngineKind* named = engine_name.empty() ? nullptr : &engine_kind(engine_name);
   std::optional<Probe> probe(endpoint);
-  if (is_loading(probe->reply("/v1/models"))) {
+  if (api_is_at_the_url(*probe)) {
+    endpoint.api.clear();
+    probe.emplace(endpoint);
+  }
+  if (is_loading(probe->models_reply())) {
     await_loading(endpoint);
     probe.emplace(endpoint);
   }
@@ -115,16 +132,16 @@ void choose_model(Engine& engine, const std::string& name) {
     if (!name.empty()) return !engine.knows(model, name);
     return served.size() > 1 && !model.loaded;
   });
-  if (fitting.empty() && !name.empty() && !served.empty()) {
+  if (fitting.empty() && !name.empty() && !served.empty() && engine.lists_every_model()) {
     refuse("{} has no model '{}'.{} It has: {}.", url, excerpt(name), suggestion(name, names_of(served)),
            join(names_of(served), ", "));
   }
   if (name.empty() && served.empty()) {
-    const HttpReply reply = engine.endpoint().send("/v1/models");
+    const HttpReply reply = engine.endpoint().send(engine.endpoint().models_path());
     std::string doubt;
     if (reply.status != 200) {
-      doubt = fmt::format(" (/v1/models answered HTTP {}: {}), so it may not be an LLM server", reply.status,
-                          error_message(reply.body));
+      doubt = fmt::format(" ({} answered HTTP {}: {}), so it may not be an LLM server", engine.endpoint().models_path(),
+                          reply.status, error_message(reply.body));
     }
     refuse("{} lists no models{}. Load one, or name it with --model.", url, doubt);
   }
@@ -146,7 +163,7 @@ std::vector<std::pair<Url, std::string>> find_local_engines() {
     for (const char* host : {"127.0.0.1", "[::1]"}) {
       // No key: it must not go to whatever happens to listen here.
       Probe probe({.url = parse_url(fmt::format("{}:{}", host, port)), .silence = 2 * kSecond});
-      if (found_no_server(probe.reply("/v1/models").fault)) continue;
+      if (found_no_server(probe.models_reply().fault)) continue;
       if (const MaybeText name = name_of_found_engine(probe)) found.emplace_back(probe.endpoint.url, *name);
       break;
     }

@@ -5,7 +5,7 @@
 namespace tokdyno {
 
 // Detects the engine unless it is named. Refuses, with the cause, a server that cannot be used.
-std::unique_ptr<Engine> connect_engine(const Endpoint& endpoint, const std::string& engine_name = "");
+std::unique_ptr<Engine> connect_engine(Endpoint endpoint, const std::string& engine_name = "");
 // Takes the model named, else the one that is served or loaded.
 void choose_model(Engine& engine, const std::string& name);
 // The ports on which a local engine is sought: the usual ones, or those of TOKDYNO_PORTS.

@@ -11,7 +11,11 @@ struct Endpoint {
   Url url;
   std::string key;
   Nanos silence = 10 * kSecond;
+  // What stands between the URL and the paths of OpenAI's API. It is empty for a URL such as http://host/v3.
+  std::string api = "/v1";
 
+  [[nodiscard]] std::string models_path() const { return api + "/models"; }
+  [[nodiscard]] std::string chat_path() const { return api + "/chat/completions"; }
   [[nodiscard]] HttpCall call(std::string path, std::string body = "") const;
   // Makes a call that a healthy server answers at once, and so waits for at most 20 s of silence.
   [[nodiscard]] HttpReply send(const std::string& path, const json::value& body = nullptr) const;

@@ -15,4 +15,14 @@ bool Engine::is_loaded() {
                              [&](const ServedModel& model) { return model.loaded && knows(model, info.model); });
 }
 
+void Engine::refresh() {
+  describe();
+  if (distrusts_cache_switch_) info.cache_switch = false;
+}
+
+void Engine::distrust_cache_switch() {
+  distrusts_cache_switch_ = true;
+  info.cache_switch = false;
+}
+
 }  // namespace tokdyno

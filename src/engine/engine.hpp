@@ -30,8 +30,15 @@ class Engine {
   virtual std::vector<ServedModel> models() = 0;
   // Whether `name` means this model. A server with one model may answer to any name.
   virtual bool knows(const ServedModel& model, const std::string& name) { return model.name == name; }
+  // Whether a model that models() lacks is one that the server cannot load.
+  [[nodiscard]] virtual bool lists_every_model() const { return true; }
   // Fills in `info`, as far as the server tells without loading info.model.
   virtual void describe() = 0;
+  // Takes the "system_fingerprint" of the server's first answer.
+  virtual void note_fingerprint(const std::string& /*fingerprint*/) {}
+  // Judges the first answer. If it shows that the server only imitates this engine, the engine speaks plain OpenAI from
+  // then on, and returns true so that the request is sent again.
+  virtual bool falls_back_after(const Request& /*first*/) { return false; }
 
   // Where the stream is asked for, and with what.
   [[nodiscard]] virtual std::string path(const Ask& ask) const = 0;
@@ -50,9 +57,16 @@ class Engine {
   [[nodiscard]] virtual HttpCall call(const Ask& ask) const;
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
   bool is_loaded();
+  // Calls describe() again, and keeps what the run has found out since.
+  void refresh();
+  // Stops relying on the server's switch for its prompt cache, for good.
+  void distrust_cache_switch();
 
  protected:
   Endpoint endpoint_;
+
+ private:
+  bool distrusts_cache_switch_ = false;
 };
 
 }  // namespace tokdyno

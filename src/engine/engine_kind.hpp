@@ -13,8 +13,10 @@ class Probe {
   const HttpReply& reply(const std::string& path);
   // Returns the reply to `path` if it is JSON with status 200, and otherwise null.
   json::value get(const std::string& path);
-  // Who /v1/models says owns its first model.
-  std::string owner() { return std::string(text_at(get("/v1/models"), "data.0.owned_by")); }
+  const HttpReply& models_reply() { return reply(endpoint.models_path()); }
+  json::value models() { return get(endpoint.models_path()); }
+  // Who the list of models says owns the first.
+  std::string owner() { return std::string(text_at(models(), "data.0.owned_by")); }
 
  private:
   std::map<std::string, HttpReply> replies_;

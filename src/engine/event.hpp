@@ -13,13 +13,14 @@ struct ToolCall {
   std::string arguments;
 };
 
-// What one message of a stream says, whichever engine sent it. The texts point into the message.
+// What one message of a stream says, whichever engine sent it.
 struct Event {
-  std::string_view thinking;
-  std::string_view answer;
+  std::string thinking;
+  std::string answer;
   std::vector<ToolCall> calls;
-  std::string_view finish_reason;
+  std::string_view finish_reason;  // it points into the message
   Count tokens_so_far;
+  bool is_whole_message = false;  // and not a delta. After deltas, it only repeats what they said
 };
 
 // How an engine's stream is read. Counts go straight to `counts`, where later ones replace earlier ones.

@@ -24,8 +24,9 @@ class LlamaCpp final : public OpenAiEngine {
     if (router_) model_marker = std::string("--alias") + '\0' + info.model;
     const json::value props = endpoint_.ask(about_model("/props"));
     if (const auto build = text_at(props, "build_info"); !build.empty()) info.version = build;
-    update(info.context, integer_at(props, "default_generation_settings.n_ctx"));
-    info.slots = integer_at(props, "total_slots");
+    read_props(props);
+    // ik_llama.cpp is a fork that speaks the same API. Only it has these two fields.
+    if (at(props, "model_name").is_string() && at(props, "system_prompt").is_string()) info.engine = kIkLlamaCpp;
     info.calls_tools = flag_at(props, "chat_template_caps.supports_tool_calls");
     for (const char* key :
          {"temperature", "top_p", "top_k", "min_p", "repeat_penalty", "presence_penalty", "frequency_penalty"}) {
@@ -96,8 +97,12 @@ class LlamaCpp final : public OpenAiEngine {
 // llama-server's /v1/models gives this as the owner of each model.
 constexpr std::string_view kLlamaOwner = "llamacpp";
 
+// Other servers copy the route /props, but do not put llama.cpp's build in it.
 bool is_llama_server(Probe& probe) {
-  return probe.owner() == kLlamaOwner || at(probe.get("/props"), "default_generation_settings").is_object();
+  const json::value props = probe.get("/props");
+  const bool names_its_build =
+      at(props, "build_info").is_string() && at(props, "default_generation_settings").is_object();
+  return probe.owner() == kLlamaOwner || names_its_build;
 }
 
 const HttpReply* llama_guarded_reply(Probe& probe) {
@@ -115,7 +120,7 @@ const EngineKind kLlamaCpp{
     .recognises = is_llama_server,
     .make = [](Probe& probe) -> std::unique_ptr<Engine> { return std::make_unique<LlamaCpp>(probe); },
     .launcher = &kLlamaCppLauncher,
-    .other_names = {"llama", "llama-server"},
+    .other_names = {"llama", "llama-server", std::string(kIkLlamaCpp)},
     .guarded_reply = llama_guarded_reply,
     .is_still_loading = llama_is_still_loading};
 

@@ -6,6 +6,8 @@ namespace tokdyno {
 
 extern const EngineKind kLlamaCpp;
 extern const Launcher kLlamaCppLauncher;
+// What a run calls the engine if it turns out to be this fork of llama.cpp.
+inline constexpr std::string_view kIkLlamaCpp = "ik_llama.cpp";
 
 // Whether llama-bench and llama-perplexity can run this config: it is of llama.cpp, and not a whole command.
 bool runs_llama_cpp_tools(const Config& config);

@@ -12,15 +12,32 @@ class LlamaSwap final : public OpenAiEngine {
   using OpenAiEngine::OpenAiEngine;
 
   std::vector<ServedModel> models() override {
-    std::vector<ServedModel> served = OpenAiEngine::models();
+    std::vector<ServedModel> served;
+    const json::value listing = endpoint_.ask(endpoint_.models_path());
     const json::value running = endpoint_.ask("/running");
-    for (ServedModel& model : served) {
-      model.loaded = std::ranges::any_of(list_at(running, "running"), [&](const json::value& entry) {
-        return text_at(entry, "model") == model.name && text_at(entry, "state") != "stopped";
-      });
+    for (const json::value& entry : list_at(listing, "data")) {
+      const std::string name(text_at(entry, "id"));
+      const json::value& about = at(entry, "meta.llamaswap");
+      for (const json::value& alias : list_at(about, "aliases")) model_of_alias_[plain_text(alias)] = name;
+      // An alias is another name of a model, and /running knows only the model's own.
+      if (text_at(about, "type") == "alias") {
+        model_of_alias_[name] = text_at(about, "modelID");
+        continue;
+      }
+      const auto runs_it = [&](const json::value& process) {
+        return text_at(process, "model") == name && text_at(process, "state") != "stopped";
+      };
+      served.push_back({name, std::ranges::any_of(list_at(running, "running"), runs_it)});
     }
     return served;
   }
+
+  bool knows(const ServedModel& model, const std::string& name) override {
+    const auto alias = model_of_alias_.find(name);
+    return model.name == (alias != model_of_alias_.end() ? alias->second : name);
+  }
+
+  void note_fingerprint(const std::string& fingerprint) override { fingerprint_ = fingerprint; }
 
   void describe() override {
     if (!is_loaded()) return;
@@ -29,6 +46,7 @@ class LlamaSwap final : public OpenAiEngine {
     upstream_ = connect_engine(behind);
     const auto served = upstream_->models();
     choose_model(*upstream_, served.size() == 1 ? "" : info.model);
+    upstream_->note_fingerprint(fingerprint_);
     ServerInfo merged = upstream_->info;
     merged.model = info.model;
     merged.local = info.local;
@@ -62,6 +80,8 @@ class LlamaSwap final : public OpenAiEngine {
   [[nodiscard]] std::string upstream() const { return "/upstream/" + encoded_model(); }
 
   std::unique_ptr<Engine> upstream_;
+  std::map<std::string, std::string> model_of_alias_;
+  std::string fingerprint_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "base/pattern.hpp"
 #include "engine/ollama_launch.hpp"
+#include "engine/openai.hpp"
 
 namespace tokdyno {
 namespace {
@@ -7,8 +8,8 @@ namespace {
 Event read_ollama(const json::value& line, ServerCounts& counts) {
   const json::value& message = at(line, "message");
   const bool chat = message.is_object();
-  Event event{.thinking = text_at(chat ? message : line, "thinking"),
-              .answer = chat ? text_at(message, "content") : text_at(line, "response")};
+  Event event{.thinking = std::string(text_at(chat ? message : line, "thinking")),
+              .answer = std::string(chat ? text_at(message, "content") : text_at(line, "response"))};
   for (const json::value& call : list_at(message, "tool_calls")) {
     event.calls.push_back({.id = std::string(text_at(call, "id")),
                            .name = std::string(text_at(call, "function.name")),
@@ -49,6 +50,14 @@ json::array ollama_messages(const Messages& messages) {
   return list;
 }
 
+// Ollama counts the tokens of every answer. An imitator may lack the route, give no counts, or make its times up.
+bool is_an_imitators_answer(const Request& request) {
+  if (!request.ok()) return request.http_status == 404 || request.http_status == 405 || request.http_status == 501;
+  const ServerCounts& counts = request.server;
+  const bool has_made_up_times = counts.completion_tokens > 1 && counts.decode_ns && *counts.decode_ns < kMicrosecond;
+  return counts.prompt_tokens <= 0 || counts.completion_tokens <= 0 || has_made_up_times;
+}
+
 // Speaks Ollama's native API, because its /v1 drops options, resets sampling and hides errors.
 class Ollama final : public Engine {
  public:
@@ -69,7 +78,20 @@ class Ollama final : public Engine {
     return lower(model.name) == lower(name) || lower(model.name) == lower(name) + ":latest";
   }
 
+  bool falls_back_after(const Request& first) override {
+    const bool was_launched = !pinned.empty();
+    if (plain_ || was_launched || !is_an_imitators_answer(first)) return false;
+    // Ollama itself answers 404 for a model that it lacks.
+    const bool lacks_the_model = !first.ok() && contains(first.error, info.model);
+    if (lacks_the_model) return false;
+    plain_.emplace(endpoint_);
+    plain_->info.model = info.model;
+    info = {.engine = std::string(kOpenAi.name), .local = info.local, .model = info.model};
+    return true;
+  }
+
   void describe() override {
+    if (plain_) return;
     info.version = if_any(text_at(endpoint_.ask("/api/version"), "version"));
     const json::value tag = entry_for(endpoint_.ask("/api/tags"), info.model);
     info.digest = if_any(text_at(tag, "digest"));
@@ -97,10 +119,12 @@ class Ollama final : public Engine {
   }
 
   [[nodiscard]] std::string path(const Ask& ask) const override {
+    if (plain_) return plain_->path(ask);
     return ask.single_prompt ? "/api/generate" : "/api/chat";
   }
 
   [[nodiscard]] json::object body(const Ask& ask) const override {
+    if (plain_) return plain_->body(ask);
     json::object options{{"num_predict", ask.max_tokens}};
     if (ask.context) options["num_ctx"] = *ask.context;
     if (const auto& sampling = ask.sampling) {
@@ -127,10 +151,11 @@ class Ollama final : public Engine {
     return fields;
   }
 
-  [[nodiscard]] const Dialect& dialect() const override { return kOllamaDialect; }
+  [[nodiscard]] const Dialect& dialect() const override { return plain_ ? kOpenAiDialect : kOllamaDialect; }
   [[nodiscard]] bool has_thinking_levels() const override { return levels_; }
 
   std::optional<Activity> activity() override {
+    if (plain_) return std::nullopt;
     const json::value running = endpoint_.ask("/api/ps");
     if (!running.is_object()) return std::nullopt;
     const json::value entry = entry_for(running, info.model);
@@ -140,6 +165,7 @@ class Ollama final : public Engine {
   }
 
   bool request_unload() override {
+    if (plain_) return false;
     return endpoint_.send("/api/generate", json::object{{"model", info.model}, {"keep_alive", 0}}).status == 200;
   }
 
@@ -152,6 +178,7 @@ class Ollama final : public Engine {
   }
 
   bool levels_ = false;
+  std::optional<OpenAiEngine> plain_;  // for a server that only imitates Ollama
 };
 
 }  // namespace

@@ -2,9 +2,11 @@
 
 #include <array>
 
-#include "engine/engine.hpp"
+#include "engine/engine_kind.hpp"
 
 namespace tokdyno {
+
+extern const EngineKind kOpenAi;
 
 // Any OpenAI-compatible server, and the base of those that add to it.
 class OpenAiEngine : public Engine {
@@ -13,7 +15,7 @@ class OpenAiEngine : public Engine {
 
   std::vector<ServedModel> models() override;
   void describe() override;
-  [[nodiscard]] std::string path(const Ask& /*ask*/) const override { return "/v1/chat/completions"; }
+  [[nodiscard]] std::string path(const Ask& /*ask*/) const override { return endpoint_.chat_path(); }
   [[nodiscard]] json::object body(const Ask& ask) const override;
 
  protected:
@@ -21,6 +23,8 @@ class OpenAiEngine : public Engine {
   [[nodiscard]] json::value model_entry() const;
   // Servers spell the repetition penalty in two ways. Some know only one, and a strict one refuses the other.
   static void use_llama_spelling(json::object& body);
+  // Reads the context and the slots from /props, which began with llama-server and which other servers copy.
+  void read_props(const json::value& props);
   // Counts a prompt's tokens by the /tokenize call of vLLM and SGLang.
   [[nodiscard]] Count count_by_tokenize(const Ask& ask) const;
   // Fetches the Prometheus metrics. A server that has answered without metrics is not asked again.

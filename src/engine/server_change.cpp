@@ -18,12 +18,13 @@ MaybeText find_server_change(const Engine& engine) {
   Endpoint endpoint = engine.endpoint();
   endpoint.silence = std::min(endpoint.silence, 2 * kSecond);
   Probe probe(endpoint);
-  if (probe.reply("/v1/models").fault != NetFault::none || probe.reply("/v1/models").status >= 500) return std::nullopt;
+  if (probe.models_reply().fault != NetFault::none || probe.models_reply().status >= 500) return std::nullopt;
   const auto fresh = engine.kind->make(probe);
 
   const std::vector<ServedModel> served = fresh->models();
   const auto is_ours = [&](const ServedModel& model) { return fresh->knows(model, before.model); };
-  if (!served.empty() && std::ranges::none_of(served, is_ours)) return "the server changed its model";
+  if (!served.empty() && fresh->lists_every_model() && std::ranges::none_of(served, is_ours))
+    return "the server changed its model";
   fresh->info.model = before.model;
   try {
     fresh->describe();

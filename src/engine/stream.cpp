@@ -112,13 +112,17 @@ void StreamRecorder::take_message(std::string_view text) {
     any_message_ = true;
     std::string().swap(opening_);  // unlike clear(), this frees the memory
     answer_.model = text_at(message, "model");
+    answer_.fingerprint = text_at(message, "system_fingerprint");
   }
   if (!at(message, "error").is_null() || text_at(message, "object") == "error") {
     set_fault(Fault::server_error, "the server reported an error in mid-stream: " + error_message(text));
     return;
   }
   const Event event = dialect_.read(message, request_.server);
-  if (!event.thinking.empty() || !event.answer.empty() || !event.calls.empty()) take_chunk(event);
+  const bool has_text = !event.thinking.empty() || !event.answer.empty() || !event.calls.empty();
+  if (has_text && !event.is_whole_message) any_delta_ = true;
+  const bool repeats_the_deltas = event.is_whole_message && any_delta_;
+  if (has_text && !repeats_the_deltas) take_chunk(event);
   if (!event.finish_reason.empty()) request_.finish_reason = excerpt(event.finish_reason, 40);
 }
 

@@ -10,7 +10,8 @@ struct Answer {
   std::string thinking;
   std::string text;
   std::vector<ToolCall> calls;
-  std::string model;  // as the stream names it
+  std::string model;        // as the stream names it
+  std::string fingerprint;  // the stream's "system_fingerprint"
 };
 
 // Turns a response, as it arrives, into a Request record. Every measurement is timed here.
@@ -48,6 +49,7 @@ class StreamRecorder final : public ResponseSink {
   std::int64_t call_characters_ = 0;
   std::string opening_;  // of the body, to explain a reply that is no stream
   bool any_message_ = false;
+  bool any_delta_ = false;
   bool said_done_ = false;
 };
 

@@ -11,6 +11,10 @@ class CacheEvidence {
   CacheEvidence(const ServerInfo& server, const Raw& raw);
 
   [[nodiscard]] bool was_hit(const Request& request) const { return hit_by_count(request) || hit_by_time(request); }
+  // Whether the probes could have shown a hit, and the request was none.
+  [[nodiscard]] bool proves_it_cold(const Request& request) const {
+    return request.ok() && (count_works_ || cold_ms_) && !was_hit(request);
+  }
   [[nodiscard]] Check check(const Requests& requests) const;
 
  private:

@@ -5,10 +5,13 @@
 namespace tokdyno {
 namespace {
 
-// Every field of a record that is not listed here is a condition of the test.
-constexpr std::array<std::string_view, 14> kNotSettings{
-    "model",  "model_type", "test",   "t/s",       "n_prompt",   "n_gen",      "n_depth",
-    "avg_ns", "stddev_ns",  "avg_ts", "stddev_ts", "samples_ns", "samples_ts", ""};
+// Every other field of a record is a condition of the test.
+bool is_read_from_llama_bench(std::string_view key) {
+  constexpr std::array<std::string_view, 11> kKeys{"model_type", "test",       "n_prompt",  "n_gen",
+                                                   "n_depth",    "avg_ns",     "stddev_ns", "avg_ts",
+                                                   "stddev_ts",  "samples_ns", "samples_ts"};
+  return std::ranges::contains(kKeys, key);
+}
 
 // A spreadsheet that takes the decimal point for a group mark turns 1285.316742 into 1285316742.
 void require_consistent(const ImportedTest& test, const json::value& record) {
@@ -22,39 +25,32 @@ void require_consistent(const ImportedTest& test, const json::value& record) {
   }
 }
 
+// Reads a result of llama-bench's JSON, JSON lines or CSV. Its Markdown is a table like any other.
 bool read_llama_bench(const json::value& record, std::vector<ImportedTest>& tests) {
   const json::object& fields = object_at(record, "");
-  ImportedTest test{.tool = "llama-bench"};
   // A spreadsheet's row of totals or means has numbers and no model.
-  if (fields.contains("model_type") && at(record, "model_type").is_null()) return false;
-  if (fields.contains("avg_ts")) {
-    const auto prompt = integer_at(record, "n_prompt");
-    const auto generated = integer_at(record, "n_gen");
-    constexpr std::int64_t kMostTokens = 1'000'000'000;
-    // Null compares as less than any number, so a missing count is refused too.
-    if (prompt < 0 || generated < 0 || std::max(*prompt, *generated) > kMostTokens || *prompt + *generated == 0)
-      refuse("a result needs n_prompt and n_gen");
-    test.name = test_name(*prompt, *generated, integer_at(record, "n_depth").value_or(0));
-    test.model = text_at(record, "model_type");
-    test.tokens = *prompt + *generated;
-    set_speed(test, at(record, "avg_ts"));
-    test.tok_s_sd = number_at(record, "stddev_ts");
-    if (at(record, "samples_ns").is_array())
-      test.samples_ns = decode<std::vector<Nanos>>(at(record, "samples_ns"), "samples_ns");
-    require_consistent(test, record);
-  } else if (fields.contains("t/s")) {
-    test.name = tidy_test_name(text_at(record, "test"));
-    test.model = text_at(record, "model");
-    if (test.name.empty()) return false;
-    set_speed(test, at(record, "t/s"));
-  } else {
-    return false;
-  }
-  test.settings.reserve(fields.size());
-  for (const auto& [key, value] : fields) {
-    if (std::ranges::count(kNotSettings, std::string_view(key)) == 0 && value.is_primitive() && !value.is_null())
-      test.settings[key] = value;
-  }
+  const bool lacks_its_model = fields.contains("model_type") && at(record, "model_type").is_null();
+  if (!fields.contains("avg_ts") || lacks_its_model) return false;
+  Count prompt = integer_at(record, "n_prompt");
+  Count depth = integer_at(record, "n_depth");
+  const Count generated = integer_at(record, "n_gen");
+  constexpr std::int64_t kMostTokens = 1'000'000'000;
+  // Null compares as less than any number, so a missing count is refused too.
+  if (prompt < 0 || generated < 0 || std::max(*prompt, *generated) > kMostTokens || *prompt + *generated == 0)
+    refuse("a result needs n_prompt and n_gen");
+  // In ik_llama.cpp's test "tg64@pp512", the prompt is not timed. It is the depth.
+  if (contains(text_at(record, "test"), "@pp")) depth = std::exchange(prompt, 0);
+
+  ImportedTest test{.name = test_name(*prompt, *generated, depth.value_or(0)),
+                    .tool = "llama-bench",
+                    .model = std::string(text_at(record, "model_type")),
+                    .tokens = *prompt + *generated};
+  set_speed(test, at(record, "avg_ts"));
+  test.tok_s_sd = number_at(record, "stddev_ts");
+  if (at(record, "samples_ns").is_array())
+    test.samples_ns = decode<std::vector<Nanos>>(at(record, "samples_ns"), "samples_ns");
+  require_consistent(test, record);
+  keep_other_fields(record, is_read_from_llama_bench, test);
   tests.push_back(std::move(test));
   return true;
 }

@@ -1,7 +1,24 @@
+#include <array>
+
 #include "formats/imported.hpp"
 
 namespace tokdyno {
 namespace {
+
+// One of llama-benchy's further figures, under our name and under its name in each of its formats.
+struct BenchyFigure {
+  const char* ours;
+  const char* json;
+  const char* csv;
+  const char* markdown;
+};
+constexpr std::array kBenchyFigures{
+    BenchyFigure{"stream_tok_s", "tg_req_throughput", "t_s_req_mean", "t/s (req)"},
+    BenchyFigure{"peak_tok_s", "peak_throughput", "peak_ts_mean", "peak t/s"},
+    BenchyFigure{"peak_stream_tok_s", "peak_req_throughput", "peak_ts_req_mean", "peak t/s (req)"},
+    BenchyFigure{"first_response_ms", "ttfr", "ttfr_mean", "ttfr (ms)"},
+    BenchyFigure{"estimated_prompt_ms", "est_ppt", "est_ppt_mean", "est_ppt (ms)"},
+    BenchyFigure{"mean_ttft_ms", "e2e_ttft", "e2e_ttft_mean", "e2e_ttft (ms)"}};
 
 // Names an entry as llama-benchy's own tables name its generation part: "tg32 @ d4096 (c2)".
 std::string benchy_entry_name(const json::value& report, const json::value& entry) {
@@ -25,11 +42,9 @@ ImportedTest benchy_entry(const json::value& report, const json::value& entry) {
                     .tok_s = number_at(speed, "mean"),
                     .tok_s_sd = number_at(speed, "std")};
   if (at(speed, "values").is_array()) test.samples_tok_s = decode<std::vector<double>>(at(speed, "values"), "values");
-  for (const auto& [ours, theirs] : {std::pair{"stream_tok_s", "tg_req_throughput.mean"},
-                                     {"prompt_tok_s", "pp_throughput.mean"},
-                                     {"mean_ttft_ms", "e2e_ttft.mean"}}) {
-    merge(test.figures, {{ours, encode(number_at(entry, theirs))}});
-  }
+  merge(test.figures, {{"prompt_tok_s", encode(number_at(entry, "pp_throughput.mean"))}});
+  for (const BenchyFigure& figure : kBenchyFigures)
+    merge(test.figures, {{figure.ours, encode(number_at(at(entry, figure.json), "mean"))}});
   return test;
 }
 
@@ -51,8 +66,8 @@ bool read_llama_benchy(const json::value& record, std::vector<ImportedTest>& tes
   } else {
     set_speed(test, at(record, fields.contains("t/s") ? "t/s" : "t/s (total)"));
   }
-  merge(test.figures, {{"stream_tok_s", at(record, from_csv ? "t_s_req_mean" : "t/s (req).0")},
-                       {"mean_ttft_ms", at(record, from_csv ? "e2e_ttft_mean" : "e2e_ttft (ms).0")}});
+  for (const BenchyFigure& figure : kBenchyFigures)
+    merge(test.figures, {{figure.ours, encode(mean_in(at(record, from_csv ? figure.csv : figure.markdown)))}});
   tests.push_back(std::move(test));
   return true;
 }

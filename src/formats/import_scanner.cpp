@@ -1,17 +1,11 @@
-#include <array>
 #include <cctype>
 
 #include "base/pattern.hpp"
-#include "formats/csv.hpp"
+#include "formats/import_table.hpp"
 #include "formats/imported.hpp"
 
 namespace tokdyno {
 namespace {
-
-// A table is one of results if it has one of these columns.
-constexpr std::array kSpeedColumns{"t/s", "t/s (total)", "avg_ts", "t_s_mean"};
-// Columns whose cells are text even where they look like numbers: a commit such as 3469684 or 12e4567.
-constexpr std::array<std::string_view, 5> kTextColumns{"build_commit", "model", "tensor_split", "ts", "cpu_mask"};
 
 constexpr std::size_t kMostResults = 500'000;
 constexpr std::int64_t kBytesOfAValue = 48;
@@ -57,15 +51,28 @@ std::size_t object_length(std::string_view text) {
   return 0;
 }
 
+// What a file has given so far, with the texts that are saved inside it.
+struct ImportFindings {
+  Import result;
+  std::int64_t kept_bytes = 0;
+};
+
 // Reads a text line by line, and hands each record in it to the readers.
 class ResultScanner {
  public:
-  explicit ResultScanner(std::string text) : text_(std::move(text)) {}
+  // `depth` counts the JSON strings that the text is inside. Text copied from a web page has no-break spaces.
+  ResultScanner(std::string_view text, ImportFindings& findings, int depth)
+      : text_(replace_all(without_escapes(text), "\u00A0", " ")), findings_(findings), depth_(depth) {}
 
-  Import result;
   std::int64_t line_number = 0;
 
   void scan() {
+    // A list of lines, as a notebook saves them, is one text.
+    const bool is_a_list_of_strings = trim(text_).starts_with('[') && trim(trim(text_).substr(1, 100)).starts_with('"');
+    if (const auto list = is_a_list_of_strings ? try_parse_json(text_) : std::nullopt) {
+      offer_nested(*list);
+      return;
+    }
     std::size_t line_end = 0;  // kept, since one line may hold all the records
     std::string_view rest = text_;
     while (!rest.empty()) {
@@ -88,12 +95,12 @@ class ResultScanner {
   // Gives a record to each format in turn, and returns whether one of them took it.
   bool offer(const json::value& record) {
     const bool taken = std::ranges::any_of(
-        import_formats(), [&](const ImportFormat* format) { return format->read(record, result.tests); });
+        import_formats(), [&](const ImportFormat* format) { return format->read(record, result().tests); });
     if (taken) {
       // A table's row gets a copy of the header, so it can be far larger than its line.
-      for (const auto& field : object_at(record, "")) kept_bytes_ += std::ssize(field.key()) + kBytesOfAValue;
+      for (const auto& field : object_at(record, "")) findings_.kept_bytes += std::ssize(field.key()) + kBytesOfAValue;
     }
-    if (result.tests.size() > kMostResults || kept_bytes_ > kMostKeptBytes)
+    if (result().tests.size() > kMostResults || findings_.kept_bytes > kMostKeptBytes)
       refuse("the file passes the limit of {} results, or of about 5 million values. Split it.", kMostResults);
     return taken;
   }
@@ -109,7 +116,7 @@ class ResultScanner {
       const std::string_view opening = rest.substr(start, kOpeningBytes);
       const bool opens_like_a_result =
           contains(opening, "\"build_commit\"") || contains(opening, "\"date\"") || contains(opening, "\"version\"");
-      if (opens_like_a_result) ++result.incomplete;
+      if (opens_like_a_result) ++result().incomplete;
       return 0;
     }
     offer_nested(*record);
@@ -118,120 +125,75 @@ class ResultScanner {
   }
 
   // Python writes Infinity and NaN, stderr's lines land in the middle of stdout's, and an editor leaves a last comma.
-  std::optional<json::value> parse_object(std::string_view text) const {
+  static std::optional<json::value> parse_object(std::string_view text) {
     if (auto record = try_parse_json(text)) return record;
-    std::string repaired = not_a_number_.replace(std::string(text), "$1null");
-    repaired = stray_line_.replace(repaired, "");
-    repaired = last_comma_.replace(repaired, "");
+    // This matches a value that JSON lacks, as in `"rate": Infinity`. The group is the punctuation before it.
+    static const Pattern not_a_number(R"(([:,\[]\s*)(?:-?Infinity|-?NaN|-?nan|-?inf)\b)");
+    static const Pattern stray_line(R"(^[ \t]*[A-Za-z][^\n]*\n)");
+    static const Pattern last_comma(R"(,(?=\s*[}\]]))");
+    std::string repaired = not_a_number.replace(std::string(text), "$1null");
+    repaired = stray_line.replace(repaired, "");
+    repaired = last_comma.replace(repaired, "");
     return try_parse_json(repaired);
   }
 
-  // People wrap results in objects of their own.
+  // Reads a line that is one JSON string with a whole output in it. Returns whether it is one.
+  bool take_json_string(std::string_view line) {
+    std::string_view text = trim(line);
+    if (text.ends_with(',')) text.remove_suffix(1);
+    if (!text.starts_with('"')) return false;
+    const auto value = contains(text, "\\n") || contains(text, "\\\"") ? try_parse_json(text) : std::nullopt;
+    if (value) offer_nested(*value);
+    return value.has_value();
+  }
+
+  // People wrap results in objects of their own, and save a tool's whole output as a string or a list of lines.
   void offer_nested(const json::value& value) {
     if (at(value, "avg_ts").is_string()) {  // a CSV that was turned into JSON
       json::object record;
       for (const auto& [key, cell] : value.get_object())
-        record[key] = cell.is_string() ? value_of(std::string(key), plain_text(cell)) : cell;
+        record[key] = cell.is_string() ? table_.value_of(std::string(key), plain_text(cell)) : cell;
       offer(record);
       return;
     }
     if (value.is_object() && offer(value)) return;
+    if (value.is_string()) scan_saved_output(value.get_string());
     for (const auto& field : object_at(value, "")) offer_nested(field.value());
-    for (const auto& item : list_at(value, "")) offer_nested(item);
+    const json::array& items = list_at(value, "");
+    if (!items.empty() && std::ranges::all_of(items, &json::value::is_string)) {
+      std::string lines;
+      for (const json::value& item : items) lines += fmt::format("{}\n", trim(item.get_string()));
+      scan_saved_output(lines);
+      return;
+    }
+    for (const json::value& item : items) offer_nested(item);
+  }
+
+  void scan_saved_output(std::string_view output) {
+    constexpr int kDeepestString = 4;
+    const bool may_hold_results = contains(output, "\n") || contains(output, "{");
+    if (may_hold_results && depth_ < kDeepestString) ResultScanner(output, findings_, depth_ + 1).scan();
   }
 
   void take_text_line(std::string_view line) {
     constexpr std::size_t kLongestLine = 16384;
-    if (line.size() > kLongestLine) return;
-    if (std::ranges::count(line, '|') >= 2 && take_markdown_row(line)) return;
-    const std::string folded = lower(line);
-    if (std::ranges::any_of(kSpeedColumns, [&](const char* name) { return contains(folded, name); })) {
-      const char delimiter = delimiter_of(line);
-      if (take_header(csv_cells(line, delimiter).value_or(Strings()), delimiter)) return;
-    }
-    if (delimiter_ != '|' && !columns_.empty()) {
-      const auto cells = csv_cells(line, delimiter_);
-      if (take_row(cells.value_or(Strings(columns_.size() - 1)), delimiter_, cells.has_value())) return;
-    }
-    take_labelled(line);
-  }
-
-  bool take_markdown_row(std::string_view line) {
-    const bool ends_with_a_bar = trim(line).ends_with('|');
-    const bool framed = ends_with_a_bar || trim(line).starts_with('|');
-    const std::string_view row = framed ? trim(line.substr(line.find('|') + 1)) : line;
-    Strings cells;
-    for (const auto cell : split(row, '|')) {
-      const std::string without_bold = replace_all(std::string(cell), "**", "");
-      cells.emplace_back(trim(replace_all(without_bold, "`", "")));
-    }
-    return take_row(std::move(cells), '|', !framed || ends_with_a_bar);
-  }
-
-  // Starts a new table if the cells are the header of one, and returns whether they are.
-  bool take_header(Strings cells, char delimiter) {
-    for (std::string& cell : cells) cell = lower(cell);
-    if (std::ranges::find_first_of(cells, kSpeedColumns) == cells.end() || cells.size() < 2) return false;
-    while (cells.back().empty()) cells.pop_back();
-    columns_ = std::move(cells);
-    delimiter_ = delimiter;
-    decimal_mark_ = 0;
-    return true;
-  }
-
-  // Tells a row of the current table that holds a result from a rule, a title or a line of other text.
-  [[nodiscard]] bool is_a_result_row(const Strings& cells, bool closed) const {
-    const auto names_a_test = [](const std::string& cell) { return !tidy_test_name(cell).empty(); };
-    if (delimiter_ == '|') return std::ranges::any_of(cells, names_a_test);
-    const bool has_most_columns = 2 * cells.size() > columns_.size();
-    const auto is_a_number = [](const std::string& cell) { return to_number(cell).has_value(); };
-    return has_most_columns && (!closed || std::ranges::any_of(cells, is_a_number));
-  }
-
-  // Returns whether the cells belong to a table. A row is not `closed` if its last quote or bar is missing.
-  bool take_row(Strings cells, char delimiter, bool closed) {
-    if (delimiter == '|' && take_header(cells, delimiter)) return true;
-    if (delimiter != delimiter_ || cells.size() < 2) return false;
-    while (cells.size() > columns_.size() && cells.back().empty()) cells.pop_back();
-    if (!is_a_result_row(cells, closed)) return false;
-    if (cells.size() > columns_.size())
-      refuse("the row has {} cells, and its header {}. Was it saved with decimal commas?", cells.size(),
-             columns_.size());
-    if (cells.size() < columns_.size() || !closed) {
-      ++result.incomplete;
-      return true;
-    }
-    for (const std::string& cell : cells) {
-      if (decimal_mark_ == 0 && decimal_mark_of(cell) != 0 && to_local_number(cell, '.'))
-        decimal_mark_ = decimal_mark_of(cell);
-    }
-    json::object record(cells.size());
-    for (std::size_t i = 0; i < cells.size(); ++i) record[columns_[i]] = value_of(columns_[i], cells[i]);
-    offer(std::move(record));
-    return true;
-  }
-
-  // A table whose numbers have not proved their decimal mark has commas if semicolons separate its cells.
-  [[nodiscard]] char likely_decimal_mark() const {
-    if (decimal_mark_ != 0) return decimal_mark_;
-    return delimiter_ == ';' ? ',' : '.';
-  }
-
-  // Turns a cell into a number, or into [mean, deviation], or else into text.
-  [[nodiscard]] json::value value_of(const std::string& column, const std::string& cell) const {
-    if (cell.empty()) return nullptr;
-    if (std::ranges::count(kTextColumns, column) > 0 || std::isdigit(static_cast<unsigned char>(cell[0])) == 0)
-      return json::string(cell);
-    const char mark = likely_decimal_mark();
-    if (const auto number = to_local_number(cell, mark)) return *number;
-    const auto pair = mean_and_deviation_.find(cell);
-    if (!pair) return json::string(cell);
-    return json::array{encode(to_local_number((*pair)[1], mark)), encode(to_local_number((*pair)[2], mark))};
+    if (take_json_string(line) || line.size() > kLongestLine) return;
+    const TableLine read = table_.read(line, at_end_);
+    if (read.kind == TableLine::cut_off) ++result().incomplete;
+    if (read.kind == TableLine::row && !offer(read.record) && read.has_a_speed) ++result().unread;
+    if (read.kind == TableLine::other) take_labelled(line);
   }
 
   // Adds a "label: value" line to the current block. A label that repeats begins the next block.
   void take_labelled(std::string_view line) {
-    const auto parts = contains(line, ":") ? labelled_.find(line) : std::nullopt;
+    // This matches a line of Ollama's or vLLM's, such as "Mean TTFT (ms):  41.2". The groups are the label and the
+    // value.
+    static const Pattern labelled(
+        R"(((?:total|load) duration|(?:prompt )?eval (?:count|duration|rate)|Successful requests|Failed requests|)"
+        R"(Maximum request concurrency|Benchmark duration|Total (?:generated|input) tokens|)"
+        R"((?:Peak output token|Output token|Total [Tt]oken|Request) throughput|)"
+        R"((?:Mean|Median|P[\d.]+) (?:TTFT|TPOT|ITL|E2EL))(?: \([a-z/]+\))?:\s+(\d\S*(?: \S+)?))");
+    const auto parts = contains(line, ":") ? labelled.find(line) : std::nullopt;
     if (!parts) return;
     const std::string label = lower((*parts)[1]);
     const std::string& value = (*parts)[2];
@@ -245,47 +207,38 @@ class ResultScanner {
     if (block_.empty()) return;
     const bool taken = offer(block_);
     const bool opens_like_a_result = block_.contains("total duration") || block_.contains("successful requests");
-    if (!taken && opens_like_a_result) ++result.incomplete;
+    if (!taken && opens_like_a_result) ++result().incomplete;
     block_.clear();
   }
 
+  Import& result() { return findings_.result; }
+
   std::string text_;
-  Strings columns_;
-  char delimiter_ = 0;
-  char decimal_mark_ = 0;
+  ImportFindings& findings_;
+  int depth_;
+  TableReader table_;
   bool at_end_ = false;
-  std::int64_t kept_bytes_ = 0;
   json::object block_;
-  // Matches "12.5 ± 0.3", whatever an encoding has made of the ±.
-  Pattern mean_and_deviation_{R"(\A([\d.,]+)[^\dA-Za-z.,]+(?:plusmn;\s*)?([\d.,]+)\z)"};
-  // Matches a value that JSON lacks, as in `"rate": Infinity`. The group is the punctuation before it.
-  Pattern not_a_number_{R"(([:,\[]\s*)(?:-?Infinity|-?NaN|-?nan|-?inf)\b)"};
-  Pattern last_comma_{R"(,(?=\s*[}\]]))"};
-  Pattern stray_line_{R"(^[ \t]*[A-Za-z][^\n]*\n)"};
-  // Matches a line of Ollama's or vLLM's, such as "Mean TTFT (ms):  41.2". The groups are the label and the value.
-  Pattern labelled_{
-      R"(((?:total|load) duration|(?:prompt )?eval (?:count|duration|rate)|Successful requests|Failed requests|)"
-      R"(Maximum request concurrency|Benchmark duration|Total generated tokens|Output token throughput|)"
-      R"((?:Mean|Median) (?:TTFT|TPOT))(?: \([a-z/]+\))?:\s+(\d\S*(?: \S+)?))"};
 };
 
 }  // namespace
 
 Import read_results(std::string_view text, const std::string& source) {
-  // Text copied from a web page has no-break spaces.
-  ResultScanner scanner(replace_all(without_escapes(text), "\u00A0", " "));
+  ImportFindings findings;
+  ResultScanner scanner(text, findings, 0);
   try {
     scanner.scan();
   } catch (const BadInput& error) {
     refuse("{}:{}: {}", source, scanner.line_number, error.what());
   }
-  if (scanner.result.tests.empty()) {
+  if (findings.result.tests.empty()) {
     refuse(
-        "{} holds no results{}. tokdyno reads the output of llama-bench, llama-benchy, `ollama run --verbose` and "
-        "`vllm bench serve`.",
-        source, scanner.result.incomplete > 0 ? " but one that is cut off" : "");
+        "{} holds no results{}. tokdyno reads the output of llama-bench, llama-batched-bench, llama-sweep-bench, "
+        "llama-benchy, `ollama run --verbose` and `vllm bench serve`, and tables that name their tests as llama-bench "
+        "does.",
+        source, findings.result.incomplete > 0 ? " but one that is cut off" : "");
   }
-  return std::move(scanner.result);
+  return std::move(findings.result);
 }
 
 }  // namespace tokdyno

@@ -1,3 +1,6 @@
+#include <tuple>
+
+#include "base/pattern.hpp"
 #include "formats/imported.hpp"
 
 namespace tokdyno {
@@ -33,13 +36,19 @@ bool read_vllm_bench(const json::value& record, std::vector<ImportedTest>& tests
   const auto failed = figure("failed", "failed requests");
   test.figures = {{"ok", *completed},
                   {"requests", failed ? *completed + *failed : figure("num_prompts").value_or(*completed)}};
-  // vLLM prints zeros for these figures where no request completed.
-  for (const auto& [key, label] : {std::pair{"mean_ttft_ms", "mean ttft"},
-                                   {"median_ttft_ms", "median ttft"},
-                                   {"mean_tpot_ms", "mean tpot"},
-                                   {"median_tpot_ms", "median tpot"},
-                                   {"spec_decode_acceptance_length", "-"}}) {
-    if (figure(key, label) > 0) test.figures[key] = *figure(key, label);
+  for (const auto& [ours, key, label] : {std::tuple{"total_s", "duration", "benchmark duration"},
+                                         {"requests_per_s", "request_throughput", "request throughput"},
+                                         {"overall_tok_s", "total_token_throughput", "total token throughput"},
+                                         {"peak_tok_s", "max_output_tokens_per_s", "peak output token throughput"},
+                                         {"spec_decode_acceptance_length", "spec_decode_acceptance_length", "-"}}) {
+    if (figure(key, label) > 0) test.figures[ours] = *figure(key, label);
+  }
+  // A latency is "p99_ttft_ms" in the JSON, and "p99 ttft" in the block. vLLM prints zeros where no request completed.
+  static const Pattern latency(R"(\A(mean|median|std|p[\d.]+)[_ ](ttft|tpot|itl|e2el)(?:_ms)?\z)");
+  for (const auto& [name, value] : record.get_object()) {
+    const auto parts = latency.find(name);
+    const Figure ms = value.is_string() ? to_number(plain_text(value)) : number_at(value, "");
+    if (parts && ms > 0) test.figures[fmt::format("{}_{}_ms", (*parts)[1], (*parts)[2])] = *ms;
   }
   tests.push_back(std::move(test));
   return true;

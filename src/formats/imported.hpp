@@ -27,6 +27,7 @@ BOOST_DESCRIBE_STRUCT(ImportedTest, (),
 struct Import {
   std::vector<ImportedTest> tests;  // in the file's order
   std::int64_t incomplete = 0;      // results that were cut off, and so left out
+  std::int64_t unread = 0;          // rows with a speed that no format knows, which are left out too
 };
 
 // Finds the results in a text, whatever stands around them. `source` names it in errors.
@@ -47,5 +48,14 @@ std::span<const ImportFormat* const> import_formats();
 void set_speed(ImportedTest& test, const json::value& cell);
 // Gives a name such as "tg 128" or "pp2048@d4096 (c5)" its usual spelling. Returns "" if it is no test's name.
 std::string tidy_test_name(std::string_view cell);
+// Whether a lower-case column title is that of a speed, such as "t/s" or "tg128 (tok/s)".
+bool is_a_speed_title(std::string_view title);
+// Returns the test that a column's title names, such as "tg128" for "tg128 t/s", or "" if it names none.
+std::string test_in_title(std::string_view title);
+// The mean in a cell, which is a number or a [mean, deviation].
+Figure mean_in(const json::value& cell);
+// Copies the fields of a record into the test's settings, but for those that `is_read` says were read as something
+// else.
+void keep_other_fields(const json::value& record, bool (*is_read)(std::string_view key), ImportedTest& test);
 
 }  // namespace tokdyno

@@ -4,6 +4,7 @@
 
 #include "checks/requests.hpp"
 #include "engine/openai.hpp"
+#include "figures/cache.hpp"
 #include "figures/text_traits.hpp"
 #include "measure/prose.hpp"
 
@@ -161,12 +162,12 @@ bool Conversation::drop_refused_field(const Request& request, const Ask& ask) {
 void Conversation::wake(Ask like) {
   like.messages = {{"user", "Name the planets, with one fact about each."}};
   like.max_tokens = 16;
-  // Sends the request again for as long as the server refuses a field that can be left out.
+  // Sends the request again for as long as the server refuses a field that can be left out, or needs another dialect.
   const auto send_until_accepted = [&]() -> const Request& {
     while (true) {
       const Ask ask = cold(like);
       const Request& request = send(ask, {.row = std::string(kWarmUp), .label = "wake"});
-      if (!drop_refused_field(request, ask)) return request;
+      if (!drop_refused_field(request, ask) && !engine_.falls_back_after(request)) return request;
       recording_.raw.requests.pop_back();
     }
   };
@@ -182,6 +183,7 @@ void Conversation::wake(Ask like) {
     throw Abandoned("The engine could not load the model: " + explain_failure(first));
   if (recording_.run.launch && first.server.load_ns)
     *recording_.run.launch->load_s += to_seconds(*first.server.load_ns);
+  engine_.note_fingerprint(last_answer.fingerprint);
   recording_.refresh_server();
 
   if (thinking == Thinking::off && first.first_thinking_ns && engine_.has_thinking_levels()) {
@@ -214,6 +216,12 @@ void Conversation::probe_cache(Ask like) {
   const bool counts_show_a_hit = cached_on_repeat && (!shared || *cached_on_repeat > *shared);
   // Otherwise only timing can show a hit, and that takes a second new prompt.
   if (!counts_show_a_hit) probe(new_text(), "new");
+  if (!engine_.info.cache_switch) return;
+
+  // A proxy may strip the switch, and an imitator may ignore it. So the latest prompt is sent once more with it off.
+  like.use_cache = false;
+  const Request& switched_off = send(like, {.row = std::string(kCacheProbe), .label = std::string(kSwitchedOff)});
+  if (!CacheEvidence(engine_.info, recording_.raw).proves_it_cold(switched_off)) engine_.distrust_cache_switch();
 }
 
 }  // namespace tokdyno

@@ -100,7 +100,7 @@ void Recording::keep_apart_from_config(const std::string& configured) {
 }
 
 void Recording::refresh_server() {
-  engine_->describe();
+  engine_->refresh();
   look_for_engine();
   // Without a version a run never pools, so its files need not be told apart.
   if (engine_->info.version) note_build_files();

@@ -53,11 +53,12 @@ Url parse_url(std::string_view typed) {
   url.prefix = std::string(parsed->encoded_path());
   while (url.prefix.ends_with('/')) url.prefix.pop_back();
   for (const std::string_view endpoint :
-       {"/v1/chat/completions", "/v1/completions", "/v1/models", "/v1", "/api/chat", "/api/generate"}) {
+       {"/chat/completions", "/completions", "/models", "/api/chat", "/api/generate"}) {
     if (!url.prefix.ends_with(endpoint)) continue;
     url.prefix.resize(url.prefix.size() - endpoint.size());
     break;
   }
+  if (url.prefix.ends_with("/v1")) url.prefix.resize(url.prefix.rfind('/'));
   return url;
 }
 

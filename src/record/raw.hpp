@@ -123,7 +123,8 @@ BOOST_DESCRIBE_STRUCT(Request, (),
 
 // Requests that feed no row.
 inline constexpr std::string_view kWarmUp = "warm-up";
-inline constexpr std::string_view kCacheProbe = "cache-probe";  // labelled "new" or "repeat"
+inline constexpr std::string_view kCacheProbe = "cache-probe";    // labelled "new", "repeat" or kSwitchedOff
+inline constexpr std::string_view kSwitchedOff = "switched-off";  // a repeat with the server's cache switched off
 
 // The row of requests that had to load the model first.
 inline constexpr std::string_view kColdModel = "cold";

@@ -220,7 +220,7 @@ void MeteredEngine::recover() {
     }
     if (!models.empty()) throw Abandoned("In mid-run, the server stopped serving the model.");
     // Some servers list no models at all.
-    if (const HttpReply reply = engine_->endpoint().send("/v1/models");
+    if (const HttpReply reply = engine_->endpoint().send(engine_->endpoint().models_path());
         reply.fault == NetFault::none && reply.status < 500)
       return;
     if (deadline.has_passed())

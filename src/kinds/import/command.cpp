@@ -16,9 +16,8 @@ Action define_import(CLI::App& app) {
     std::string model;
   };
   const auto flags = std::make_shared<Flags>();
-  app.add_option(
-         "file", flags->files,
-         "Output of llama-bench, llama-benchy, ollama run --verbose or vllm bench serve; standard input by default")
+  app.add_option("file", flags->files,
+                 "Output of llama-bench and its kin, llama-benchy, ollama run or vllm bench; standard input by default")
       ->type_name("");
   flags->add_to(app);
   app.add_option("--model", flags->model, "The model's name, where the file has none")->type_name("NAME");

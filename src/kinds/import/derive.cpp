@@ -35,10 +35,12 @@ void derive_import(Run& run, const Raw& raw) {
     run.checks.push_back(
         {"requests_ok", Verdict::warn, counted(failed, "request") + " failed, and the figures are of the rest."});
   }
-  if (const std::int64_t cut = decode<ImportSettings>(run.settings).incomplete; cut > 0) {
-    run.checks.push_back(
-        {"complete", Verdict::warn, fmt::format("Left out: {} cut off in the file.", counted(cut, "result"))});
-  }
+  const auto settings = decode<ImportSettings>(run.settings);
+  Strings left_out;
+  if (settings.incomplete > 0) left_out.push_back(counted(settings.incomplete, "result") + " cut off in the file");
+  if (settings.unread > 0)
+    left_out.push_back(counted(settings.unread, "row") + " with a speed, but no test's name such as pp512 or tg128");
+  if (!left_out.empty()) run.checks.push_back({"complete", Verdict::warn, "Left out: " + join(left_out, "; ") + "."});
 }
 
 }  // namespace tokdyno

@@ -93,7 +93,7 @@ Imported Importer::import_file(const std::string& file, const std::string& model
   Run run = new_run(kImport.name);
   run.protocol = "import/1";
   run.server = {.engine = all_named(raw, &ImportedTest::tool), .model = all_named(raw, &ImportedTest::model)};
-  run.settings = encode(ImportSettings{hash, found.incomplete, take_common_settings(raw)}).as_object();
+  run.settings = encode(ImportSettings{hash, found.incomplete, take_common_settings(raw), found.unread}).as_object();
   clean_record(run, raw, {});
   derive(run, raw);
   Draft(lab_).commit(run, raw);

@@ -33,7 +33,8 @@ struct ImportSettings {
   std::string results_sha256;
   std::int64_t incomplete = 0;  // results that were cut off in the file
   json::object source;          // the settings that all its tests share
+  std::int64_t unread = 0;      // rows with a speed, and no test that tokdyno knows
 };
-BOOST_DESCRIBE_STRUCT(ImportSettings, (), (results_sha256, incomplete, source))
+BOOST_DESCRIBE_STRUCT(ImportSettings, (), (results_sha256, incomplete, source, unread))
 
 }  // namespace tokdyno
