@@ -10,7 +10,14 @@ constexpr double kSteadySeconds = 5;
 std::string why_no_gpu(const Run& run, const Traces& traces) {
   if (!run.hardware) return "the server runs on another machine";
   if (run.hardware->gpus.empty()) return "this machine has no GPU that tokdyno can read";
-  return traces.gpus_in_use().empty() ? "the engine was not seen on any GPU" : "";
+  if (!traces.gpus_in_use().empty()) return "";
+  const auto is_used_and_has_no_sensor = [](const Gpu& gpu) { return gpu.device && !gpu.has_sensor; };
+  if (std::ranges::any_of(run.hardware->gpus, is_used_and_has_no_sensor))
+    return "tokdyno can read no sensor of this GPU";
+  const auto may_be_shared = [](const SensorInfo& info) { return info.was_busy_before && !info.holds_engine; };
+  if (std::ranges::any_of(run.sensors, may_be_shared))
+    return "a GPU was busy before the run began, and its processes cannot be seen from here";
+  return "the engine was not seen on any GPU";
 }
 
 void explain_unknowns(Run& run, const Traces& traces, const std::vector<RowEnergy>& rows) {
@@ -43,14 +50,43 @@ struct Placement {
   std::string evidence;  // for a model that is not wholly on the GPU
 };
 
+// Embeddings stay on the CPU in any case, so a model with this share of its bytes on the GPU is wholly there.
+constexpr double kLeastShareOfTheBytes = 0.7;
+
+Placement placement_by_log(const Run& run) {
+  const ModelPlacement& logged = *run.launch->placement;
+  if (!logged.uses_a_gpu()) return {Placement::cpu, "the engine put every layer in system memory"};
+  if (logged.gpu_layers < logged.layers) {
+    return {Placement::partly_cpu, fmt::format("the engine put {} of its {} layers on the GPU",
+                                               logged.gpu_layers.value_or(0), *logged.layers)};
+  }
+  if (run.launch->kept_on_cpu)
+    return {Placement::partly_cpu, "the config keeps " + *run.launch->kept_on_cpu + " on the CPU"};
+  if (const Figure share = divide(logged.gpu_bytes(), run.server.model_bytes); share && *share < kLeastShareOfTheBytes)
+    return {Placement::partly_cpu, fmt::format("only {:.0f}% of the model is on the GPU", 100 * *share)};
+  return {Placement::gpu};
+}
+
+// Names the engine's GPUs, as in "Vulkan0, AMD Radeon RX 7900 XTX".
+std::string devices_in_words(const Run& run) {
+  Strings names;
+  for (const Device& device : run.launch ? run.launch->devices : std::vector<Device>())
+    names.push_back(fmt::format("{}, {}", device.name, device.model));
+  return names.empty() ? "" : ": " + join(names, "; ");
+}
+
 Placement find_placement(const Run& run, const Traces& traces) {
   const ServerInfo& server = run.server;
   if (run.launch && run.launch->cpu_only_build) return {Placement::cpu, "this build of the engine finds no GPU"};
   if (server.model_gpu_bytes == 0) return {Placement::cpu, "the server has the whole model in system memory"};
+  if (run.launch && run.launch->placement && !server.model_gpu_bytes) return placement_by_log(run);
+  // With fitting off, llama.cpp puts the layers that it is told to on the GPUs that it lists, or fails.
+  const bool has_devices = run.launch && !run.launch->devices.empty();
+  if (has_devices && !run.launch->kept_on_cpu) return {Placement::gpu};
   const bool has_gpu = run.hardware && !run.hardware->gpus.empty();
   const bool seen_on_no_gpu =
       std::ranges::all_of(run.sensors, [](const SensorInfo& info) { return !info.gpu || info.holds_engine == false; });
-  if (!server.model_gpu_bytes && has_gpu && seen_on_no_gpu)
+  if (!server.model_gpu_bytes && has_gpu && seen_on_no_gpu && !has_devices)
     return {Placement::cpu, "the engine's process is on no GPU"};
   if (run.launch && run.launch->kept_on_cpu)
     return {Placement::partly_cpu, "the config keeps " + *run.launch->kept_on_cpu + " on the CPU"};
@@ -59,8 +95,7 @@ Placement find_placement(const Run& run, const Traces& traces) {
   if (!bytes_on_gpu) {
     for (const auto& trace : traces.gpus_in_use()) add_to(bytes_on_gpu, trace.info->engine_bytes);
   }
-  // Embeddings stay on the CPU in any case, so a process's share is judged more loosely than the server's own figure.
-  const double least_share = server.model_gpu_bytes ? 0.99 : 0.7;
+  const double least_share = server.model_gpu_bytes ? 0.99 : kLeastShareOfTheBytes;
   if (const Figure share = divide(bytes_on_gpu, server.model_bytes); share && *share < least_share)
     return {Placement::partly_cpu, fmt::format("only {:.0f}% of the model is on the GPU", 100 * *share)};
   return {bytes_on_gpu || !traces.gpus_in_use().empty() ? Placement::gpu : Placement::unknown};
@@ -81,7 +116,8 @@ Check check_placement(Run& run, const Traces& traces) {
     return {"placement", Verdict::pass, "No GPU was found on this machine."};
   if (where == Placement::unknown)
     return {"placement", Verdict::unknown, "Nothing shows whether the model ran on a GPU."};
-  if (where == Placement::gpu) return {"placement", Verdict::pass, "The model ran on the GPU."};
+  if (where == Placement::gpu)
+    return {"placement", Verdict::pass, "The model ran on the GPU" + devices_in_words(run) + "."};
 
   const bool wholly = where == Placement::cpu;
   run.tags.emplace_back(wholly ? "on CPU" : "partly on CPU");

@@ -54,30 +54,52 @@ bool slots_show_another_client(const Request& request, bool sequential) {
 }
 
 // llama-server numbers each decode step as a task, so a gap in the numbers is work that was not our last request.
-bool tasks_were_skipped(const Request& request) {
+bool tasks_were_skipped(const Request& request, std::int64_t earlier_prompt_tokens) {
   if (!request.before || !request.after || request.before->slot_tasks.empty() || request.after->slot_tasks.empty())
     return false;
   const Activity& before = *request.before;
   const auto latest = static_cast<std::size_t>(std::ranges::max_element(before.slot_tasks) - before.slot_tasks.begin());
   if (latest >= before.slot_tokens.size()) return false;
   constexpr std::int64_t kTasksOfSlack = 24;
-  const std::int64_t expected_task = before.slot_tasks[latest] + before.slot_tokens[latest];
+  // Each batch of a prompt is a step too.
+  constexpr std::int64_t kSmallestBatch = 256;
+  const std::int64_t prompt_steps = before.saves_slots ? earlier_prompt_tokens / kSmallestBatch : 0;
+  const std::int64_t expected_task = before.slot_tasks[latest] + before.slot_tokens[latest] + prompt_steps;
   return std::ranges::max(request.after->slot_tasks) > expected_task + kTasksOfSlack;
 }
 
+// The longest that a server takes to save the context of the previous request. A model with a recurrent state or a
+// sliding window has hundreds of megabytes to copy, however short that context is.
+double longest_save_ms(const Request& request, std::int64_t earlier_prompt_tokens) {
+  constexpr double kFixedMs = 400;
+  constexpr double kMsPerToken = 0.1;
+  const bool saves_slots = request.before && request.before->saves_slots;
+  return saves_slots ? kFixedMs + kMsPerToken * static_cast<double>(earlier_prompt_tokens) : 0;
+}
+
 // Time that the server spent on the request before its first token, and that it puts down to no work.
-Figure queued_ms(const Request& request) {
+// `earlier_prompt_tokens` is the length of the prompt before it.
+Figure queued_ms(const Request& request, std::int64_t earlier_prompt_tokens) {
   const ServerCounts& server = request.server;
   if (!request.ok() || !server.prompt_ns || request.chunk_ns.empty()) return std::nullopt;
   // By our clock alone the wait could be the network's, so it takes the server's clock or its task numbers too.
-  if (!server.total_ns && !tasks_were_skipped(request)) return std::nullopt;
+  if (!server.total_ns && !tasks_were_skipped(request, earlier_prompt_tokens)) return std::nullopt;
   const Nanos longest_possible = server.total_ns ? *server.total_ns - server.decode_ns.value_or(0) : request.total_ns;
   const Nanos waited = std::min(request.chunk_ns.front(), longest_possible);
   const double unexplained = to_ms(waited - server.load_ns.value_or(0) - *server.prompt_ns);
   // Templating and tokenising take a little time too, and more for a long prompt.
   const double usual = 100 + 4 * server_tpot_ms(request).value_or(0) + 0.1 * to_ms(*server.prompt_ns) +
                        static_cast<double>(request.prompt_bytes) / 200;
-  return unexplained > usual ? unexplained : 0;
+  // Skipped task numbers are evidence of their own, so saving excuses only a wait that the clock alone shows.
+  const double excused = server.total_ns ? longest_save_ms(request, earlier_prompt_tokens) : 0;
+  return unexplained > usual + excused ? unexplained : 0;
+}
+
+Values queue_waits(const Raw& raw, const Requests& timed) {
+  std::map<const Request*, std::int64_t> earlier_prompt_tokens;
+  for (std::size_t i = 1; i < raw.requests.size(); ++i)
+    earlier_prompt_tokens[&raw.requests[i]] = raw.requests[i - 1].server.prompt_tokens.value_or(0);
+  return values_of(timed, [&](const Request& request) { return queued_ms(request, earlier_prompt_tokens[&request]); });
 }
 
 }  // namespace
@@ -100,7 +122,7 @@ Check check_sole_client(const Raw& raw, bool sequential) {
   if (!shared.empty())
     return another_client("its slots held other work around " + counted(std::ssize(shared), "request"));
   Values waits;
-  if (sequential && !foreign) waits = values_of(timed, queued_ms);
+  if (sequential && !foreign) waits = queue_waits(raw, timed);
   if (!waits.empty() && std::ranges::max(waits) > 0) {
     return another_client(fmt::format("a request waited {:.0f} ms in its queue", std::ranges::max(waits)));
   }

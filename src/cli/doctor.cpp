@@ -32,8 +32,13 @@ std::string render_diagnosis(const Diagnosis& diagnosis) {
   facts.rows = {{"Machine", fmt::format("{} ({}, Linux {})", diagnosis.machine, hardware.os, hardware.kernel)},
                 {"CPU", fmt::format("{}, {}, {} of RAM", hardware.cpu, counted(hardware.cores, "core"),
                                     format_bytes(hardware.ram_bytes.value_or(0)))}};
-  for (const Gpu& gpu : hardware.gpus)
-    facts.rows.push_back({"GPU", fmt::format("{}, driver {}", describe_gpu(gpu), gpu.driver.value_or("unknown"))});
+  for (std::size_t number = 0; number < hardware.gpus.size(); ++number) {
+    const Gpu& gpu = hardware.gpus[number];
+    std::string text = describe_gpu(gpu);
+    text += gpu.has_sensor ? ", driver " + gpu.driver.value_or("unknown") : ", no sensors";
+    if (gpu.device) text += ", llama.cpp's " + *gpu.device;
+    facts.rows.push_back({fmt::format("GPU {}", number), text});
+  }
   if (hardware.gpus.empty()) facts.rows.push_back({"GPU", "none found: speeds are measured, and GPU figures are null"});
   if (hardware.on_battery == true) facts.rows.push_back({"Power", "on battery: plug it in before measuring"});
   for (const auto& [program, path] : diagnosis.programs) {

@@ -11,16 +11,12 @@ namespace tokdyno {
 namespace {
 
 ModelShape shape_of(const Path& file) {
+  const GgufHeader header = read_gguf_header(file);
   ModelShape model;
-  Figure used_share;  // only the first part has it
-  for (const Path& part : gguf_parts(file)) {
-    const GgufHeader header = read_gguf_header(part);
-    if (!used_share) used_share = header.experts_used_share;
-    model.size_gib += static_cast<double>(fs::file_size(part)) / kGiB;
-    model.params_b += header.parameters / 1e9;
-    model.active_params_b += (header.parameters - header.expert_parameters * (1 - *used_share)) / 1e9;
-    if (header.kv_bytes_per_token) model.kv_bytes_per_token = header.kv_bytes_per_token;
-  }
+  model.size_gib = static_cast<double>(header.file_bytes) / kGiB;
+  model.params_b = header.parameters / 1e9;
+  model.active_params_b = (header.parameters - header.expert_parameters * (1 - header.experts_used_share)) / 1e9;
+  model.kv_bytes_per_token = header.kv_bytes_per_token;
   return model;
 }
 

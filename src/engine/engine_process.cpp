@@ -36,8 +36,9 @@ EngineFault fault_with_log(std::string summary, std::string_view log) {
 
 bool reports_no_memory(std::string_view log) {
   const std::string text = lower(log);
-  return std::ranges::any_of(std::array{"out of memory", "failed to allocate", "outofmemory", "bad_alloc"},
-                             [&](const char* words) { return contains(text, words); });
+  return std::ranges::any_of(
+      std::array{"out of memory", "failed to allocate", "outofmemory", "outofdevicememory", "bad_alloc"},
+      [&](const char* words) { return contains(text, words); });
 }
 
 // A model that is loading answers 503, and a container's port accepts before its server does.
@@ -53,7 +54,8 @@ bool is_ready(const Endpoint& endpoint) {
 
 }  // namespace
 
-EngineProcess::EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log, Clock& clock)
+EngineProcess::EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log, Clock& clock,
+                             const std::function<bool()>& has_logged_enough)
     : log_(std::move(log)), may_detach_(plan.command.has_a_stop_command()) {
   if (!found_no_server(endpoint.send("/v1/models").fault)) {
     refuse(
@@ -70,6 +72,7 @@ EngineProcess::EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, P
   while (!is_ready(endpoint)) {
     if (auto fault = fault_if_ended()) throw EngineDidNotStart(std::move(*fault));
     if (const std::int64_t bytes = size_of_log(log_); bytes != log_bytes) {
+      if (has_logged_enough && has_logged_enough()) break;
       log_bytes = bytes;
       unless_the_log_grows = Deadline(clock, endpoint.silence);
     }

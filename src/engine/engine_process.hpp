@@ -25,7 +25,9 @@ struct EngineDidNotStart : Failure {
 class EngineProcess {
  public:
   // Returns once the server answers. It waits for as long as the log grows, and otherwise for `endpoint.silence`.
-  EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log, Clock& clock);
+  // `has_logged_enough`, if given, is asked whenever the log has grown, and can end the wait early.
+  EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, Path log, Clock& clock,
+                const std::function<bool()>& has_logged_enough = nullptr);
 
   [[nodiscard]] int pid() const { return child_->pid(); }
   // Says why the engine has ended. Returns null while it runs.

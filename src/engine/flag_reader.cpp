@@ -8,11 +8,9 @@ namespace {
 // tokdyno starts a server on a private port of its own choosing, with no key.
 constexpr std::array kAddressFlags{"--host", "--port", "--api-key"};
 
-// Reads a word as the value of a numeric setting. Returns null where the word leaves the choice to the engine, and
-// tokdyno then pins a value of its own.
-json::value numeric_setting(const Setting& setting, const std::string& word) {
-  const bool is_the_engines_choice = word == "auto" || word == "all" || to_integer(word).value_or(0) < 0;
-  if (is_the_engines_choice) return setting.type == Setting::layers ? json::value("all") : nullptr;
+// Reads a word as the value of a numeric setting. Returns null where the word leaves the choice to the engine.
+json::value numeric_setting(const std::string& word) {
+  if (word == "auto" || to_integer(word).value_or(0) < 0) return nullptr;
   if (const Count whole = to_integer(word)) return *whole;
   if (const Figure number = to_number(word)) return *number;
   return encode(word);
@@ -57,24 +55,30 @@ std::string FlagReader::value_for(const std::string& flag) {
   return words_[next_ - 1];
 }
 
-bool FlagReader::read_switch(const std::string& flag) {
+json::value FlagReader::read_switch(const std::string& flag) {
   const bool has_value = next_ < words_.size() && !words_[next_].starts_with('-');
   const std::string given = has_value ? value_for(flag) : "on";
-  return !flag.starts_with("--no-") && given != "off" && given != "0" && given != "false";
+  if (given == "auto") return nullptr;
+  return !flag.starts_with("--no-") && given != "off" && given != "0" && given != "false" && given != "disabled";
 }
 
 void FlagReader::read_setting(const Setting& setting, const std::string& flag) {
-  json::value& value = config_.settings[setting.key];
+  json::value value;
   if (setting.type == Setting::flag) {
     value = read_switch(flag);
   } else if (setting.type == Setting::text || setting.type == Setting::file) {
     value = value_for(flag);
   } else {
-    value = numeric_setting(setting, value_for(flag));
+    const std::string word = value_for(flag);
+    value = numeric_setting(word);
+    // "-ngl -1" has long meant every layer, so it asks for a GPU even where the engine now chooses how many.
+    if (setting.type == Setting::layers && word.starts_with('-')) config_.gpu_asked = true;
   }
-  // A context of 0 also leaves the choice to the engine.
-  if (value.is_null() || (std::string_view(setting.key) == "context" && value == 0))
+  if (value.is_null()) {
     config_.settings.erase(setting.key);
+  } else {
+    config_.settings[setting.key] = value;
+  }
 }
 
 }  // namespace tokdyno

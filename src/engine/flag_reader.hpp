@@ -14,9 +14,10 @@ class FlagReader {
   void read_all(const std::function<bool(const std::string& flag)>& read_own = nullptr);
   // Takes the next word as the value of `flag`, and refuses a command that has none.
   std::string value_for(const std::string& flag);
+  // Reads a switch, and the "on" or "off" that may follow it. Returns true, false, or null for "auto".
+  json::value read_switch(const std::string& flag);
 
  private:
-  bool read_switch(const std::string& flag);
   void read_setting(const Setting& setting, const std::string& flag);
 
   Config& config_;

@@ -44,6 +44,7 @@ std::string fault_in(const Setting& setting, const json::value& value) {
   const Count whole = value.is_int64() ? integer_at(value, "") : std::nullopt;
   constexpr std::int64_t kCountLimit = std::int64_t{1} << 48;
   const bool is_count = whole >= 0 && whole < kCountLimit;
+  if (setting.may_be_auto && value == "auto") return "";
   switch (setting.type) {
     case Setting::count:
       return is_count ? "" : "a whole number, 0 or more";
@@ -203,6 +204,17 @@ LaunchPlan plan_launch(const Config& config, const Path& scratch) {
   return plan;
 }
 
+std::optional<Command> bare_program_of(const Config& config) {
+  if (!find_program(program_of(config))) return std::nullopt;
+  return plan_program(config, program_of(config)).command;
+}
+
+DeviceList devices_of(const Config& config) {
+  const Launcher& launcher = launcher_of(config);
+  const auto program = launcher.list_devices != nullptr ? bare_program_of(config) : std::nullopt;
+  return program ? launcher.list_devices(*program) : DeviceList();
+}
+
 void read_back(const Config& config, const ServerInfo& server, Launch& record) {
   const auto compare = [&](const char* key, const Figure& asked, const Figure& got, double slack_below,
                            double slack_above) {
@@ -230,7 +242,10 @@ void read_back(const Config& config, const ServerInfo& server, Launch& record) {
 
 std::string flag_for(const Setting& setting, const Config& config, const Help& help) {
   std::string flag = help.spelling(setting.flags);
-  if (flag.empty() && config.settings.at(setting.key) != setting.preset) {
+  const json::value& value = config.settings.at(setting.key);
+  // A build for the CPU alone may have no flag for GPU layers.
+  const bool keeps_off_the_gpu = setting.type == Setting::layers && value == 0;
+  if (flag.empty() && value != setting.preset && !keeps_off_the_gpu) {
     refuse("{}: this build of {} has no {} for '{}'. Upgrade it, or drop the setting.",
            config.source.place(std::string("settings.") + setting.key), config.engine, setting.flags.front(),
            setting.key);

@@ -18,6 +18,14 @@ struct Setting {
   Strings flags;       // its spellings, newest first
   const char* bench_flag = nullptr;
   Strings choices;
+  bool may_be_auto = false;  // it also takes "auto", which leaves it to the engine at each launch
+};
+
+// What a program says of its GPUs.
+struct DeviceList {
+  MaybeText backend;  // "CUDA", or "CPU" where it finds no GPU. It is null where the program does not say
+  std::vector<Device> devices;
+  bool can_fit = false;  // it can work out by itself how much of a model they hold
 };
 
 // How to start one engine for one run.
@@ -28,6 +36,10 @@ struct LaunchPlan {
   json::object pinned;  // for Engine::pinned
   Launch record;
   json::object sampling;  // where the server does not report its own
+  DeviceList listed;
+  // Returns the flags that tie the program to these of its devices. It is empty for a program that has none.
+  std::function<Strings(const Strings& names)> device_flags;
+  std::optional<Strings> own_devices;  // the names of the devices, where the config's settings give them
   // Runs once the server answers.
   std::function<void(const Endpoint&, Launch&)> prepare;
 };
@@ -48,7 +60,14 @@ struct Launcher {
   // If `words` is a command that starts this engine, it puts that command's model and flags into the config, and
   // returns true.
   bool (*adopt)(const Strings& words, Config& config) = nullptr;
-
+  // Gives a new config those of today's best defaults that differ from the presets. The presets never change, since
+  // stored configs rely on them. `is_a_command` says that the config is to do what an adopted command does.
+  void (*suggest)(Config& config, bool is_a_command) = nullptr;
+  DeviceList (*list_devices)(const Command& program) = nullptr;
+  std::optional<ModelPlacement> (*read_placement)(std::string_view log) = nullptr;
+  // After a trial launch, this returns the value that the engine chose for each setting that it can tell.
+  json::object (*read_choices)(const LaunchPlan& plan, const Endpoint& server, const Path& log) = nullptr;
+  Strings automatic_settings;  // those that read_choices() can tell
   // Environment variables with this prefix would set the engine's options without the config's knowledge. No engine
   // inherits them, except for `kept_variables`.
   std::string variable_prefix;
@@ -82,6 +101,10 @@ bool is_engine_library(const Path& file);
 void pin_config(Config& config);
 // Works out the command that starts a config's server, and the URL at which it will listen.
 LaunchPlan plan_launch(const Config& config, const Path& scratch);
+// The config's server program with its environment, and no arguments. It is null where the program is not installed.
+std::optional<Command> bare_program_of(const Config& config);
+// Asks the config's engine for its GPUs.
+DeviceList devices_of(const Config& config);
 // The parts of a plan that llama-bench shares with the server.
 LaunchPlan plan_program(const Config& config, const std::string& program);
 // Compares what the server reports with what the config asked for.

@@ -66,7 +66,8 @@ class LlamaCpp final : public OpenAiEngine {
   std::optional<Activity> activity() override {
     if (router_ && !is_loaded()) return Activity{.resident = false};
     Activity seen{.generated_tokens = metric_total(metrics(about_model("/metrics")), "llamacpp:tokens_predicted_total"),
-                  .resident = true};
+                  .resident = true,
+                  .saves_slots = true};
     const json::value slots = endpoint_.ask(about_model("/slots"));
     for (const json::value& slot : list_at(slots, "")) {
       const bool is_busy = flag_at(slot, "is_processing") == true;

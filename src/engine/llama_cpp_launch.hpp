@@ -12,11 +12,17 @@ inline constexpr std::string_view kIkLlamaCpp = "ik_llama.cpp";
 // Whether llama-bench and llama-perplexity can run this config: it is of llama.cpp, and not a whole command.
 bool runs_llama_cpp_tools(const Config& config);
 
-// llama-bench with the config's settings in its own spelling, and no tests named yet.
-LaunchPlan plan_llama_bench(const Config& config);
-// llama-perplexity with those of the config's settings that bear on the model's output or on whether it fits.
-LaunchPlan plan_llama_perplexity(const Config& config);
-// `program` with these arguments and its own defaults. Of the config it takes only the model and the load mode.
-LaunchPlan plan_plain_llama_bench(const Config& config, const std::string& program, const Strings& arguments);
+// What follows is shared by the plans of llama.cpp's programs.
+
+std::vector<Setting> llama_settings();
+// Whether this is the help of ik_llama.cpp's server, which has flags that llama.cpp lacks.
+bool is_ik_server(const Help& help);
+// Spells one setting as this build of llama-server takes it.
+Strings llama_server_flags(const Setting& setting, const json::value& value, const Config& config, const Help& help);
+// Returns the flags that keep a program from changing settings to fit the free memory.
+Strings flags_to_stop_fitting(const Help& help);
+// Notes in the plan which GPUs its program lists, and what the settings leave to the CPU. `separator` is what that
+// program takes between the names of two devices.
+void note_llama_devices(const Config& config, const Help& help, const char* separator, LaunchPlan& plan);
 
 }  // namespace tokdyno

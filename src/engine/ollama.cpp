@@ -161,7 +161,8 @@ class Ollama final : public Engine {
     const json::value entry = entry_for(running, info.model);
     return Activity{.resident = entry.is_object(),
                     .resident_bytes = integer_at(entry, "size"),
-                    .resident_gpu_bytes = integer_at(entry, "size_vram")};
+                    .resident_gpu_bytes = integer_at(entry, "size_vram"),
+                    .saves_slots = runs_on_llama_server()};
   }
 
   bool request_unload() override {
@@ -170,6 +171,13 @@ class Ollama final : public Engine {
   }
 
  private:
+  // From version 0.30, Ollama has llama-server run its models.
+  [[nodiscard]] bool runs_on_llama_server() const {
+    const std::string version = info.version.value_or("");
+    const auto parts = split(version, '.');
+    return parts.size() > 1 && (to_integer(parts[0]) > 0 || to_integer(parts[1]) >= 30);
+  }
+
   static json::value entry_for(const json::value& listing, const std::string& name) {
     const json::array& entries = list_at(listing, "models");
     const auto* found =

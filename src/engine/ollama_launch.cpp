@@ -2,7 +2,9 @@
 
 #include <cctype>
 
+#include "base/pattern.hpp"
 #include "engine/flag_reader.hpp"
+#include "engine/llama_cpp_log.hpp"
 #include "formats/gguf.hpp"
 #include "os/file_hash.hpp"
 #include "os/files.hpp"
@@ -110,7 +112,8 @@ void plan_ollama(const Config& config, const Path& scratch, LaunchPlan& plan) {
                         {"OLLAMA_NO_CLOUD", "1"}};
   json::object options;
   for (const Setting& setting : ollama_settings()) {
-    const json::value& value = config.settings.at(setting.key);
+    const json::value& value = at(config.settings, setting.key);
+    if (value.is_null()) continue;  // a trial leaves it to Ollama
     if (setting.flags[0].starts_with("OLLAMA_")) {
       variables[setting.flags[0]] = plain_text(value);
     } else {
@@ -125,6 +128,31 @@ void plan_ollama(const Config& config, const Path& scratch, LaunchPlan& plan) {
   for (const auto& [name, value] : variables) (*plan.command.variables)[name] = value;
   plan.command.words.emplace_back("serve");
   append(plan.command.words, config.args);
+}
+
+// Ollama loads a model on a request that has no prompt.
+json::object read_ollama_choices(const LaunchPlan& plan, const Endpoint& server, const Path& log) {
+  json::object request = plan.pinned;
+  request["model"] = plan.model;
+  const HttpReply reply = fetch(server.call("/api/generate", dump(request)));
+  if (reply.status != 200)
+    fail("Ollama could not load the model: {}", reply.problem.empty() ? error_message(reply.body) : reply.problem);
+  const json::value running = server.ask("/api/ps");
+  const json::value& model = at(running, "models.0");
+  const std::string text = read_if_present(log).value_or("");
+  json::object chosen;
+  merge(chosen, {{"context", at(model, "context_length")},
+                 {"flash_attention", at(read_chosen_settings(text), "flash_attention")}});
+  const std::int64_t on_gpu = integer_at(model, "size_vram").value_or(0);
+  const auto offloaded = Pattern(R"(offloaded (\d+)/\d+ layers to GPU)").find(text);
+  if (on_gpu == 0) {
+    chosen["gpu_layers"] = 0;
+  } else if (on_gpu >= integer_at(model, "size")) {
+    chosen["gpu_layers"] = "all";
+  } else if (offloaded) {
+    chosen["gpu_layers"] = *to_integer((*offloaded)[1]);
+  }
+  return chosen;
 }
 
 // Ollama's settings are in the variables before the command.
@@ -146,6 +174,10 @@ const Launcher kOllamaLauncher{.programs = {{"ollama", "Ollama configs"}},
                                .pin = pin_ollama,
                                .plan = plan_ollama,
                                .adopt = adopt_ollama,
+                               .list_devices = [](const Command& /*program*/) { return DeviceList{.can_fit = true}; },
+                               .read_placement = read_placement,
+                               .read_choices = read_ollama_choices,
+                               .automatic_settings = {"context", "flash_attention"},
                                .variable_prefix = "OLLAMA_",
                                .kept_variables = {"OLLAMA_MODELS"},
                                .has_a_model_store = true};

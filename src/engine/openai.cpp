@@ -31,6 +31,7 @@ void OpenAiEngine::describe() {
 void OpenAiEngine::read_props(const json::value& props) {
   update(info.context, integer_at(props, "default_generation_settings.n_ctx"));
   info.slots = integer_at(props, "total_slots");
+  info.slots_may_share_context = props.is_object();
 }
 
 json::object OpenAiEngine::body(const Ask& ask) const {

@@ -10,10 +10,14 @@ namespace {
 std::vector<Setting> vllm_settings() {
   using enum Setting::Type;
   return {
-      {"context", count, nullptr, {"--max-model-len"}},
-      {"slots", count, 16, {"--max-num-seqs"}},
-      {"batch", count, 2048, {"--max-num-batched-tokens"}},
-      {"gpu_memory_share", number, 0.9, {"--gpu-memory-utilization"}},
+      {.key = "context", .type = count, .flags = {"--max-model-len"}, .may_be_auto = true},
+      {.key = "slots", .type = count, .preset = 16, .flags = {"--max-num-seqs"}, .may_be_auto = true},
+      {.key = "batch", .type = count, .preset = 2048, .flags = {"--max-num-batched-tokens"}, .may_be_auto = true},
+      {.key = "gpu_memory_share",
+       .type = number,
+       .preset = 0.9,
+       .flags = {"--gpu-memory-utilization"},
+       .may_be_auto = true},
       {"kv_cache_bytes", count, nullptr, {"--kv-cache-memory-bytes"}},
       {"kv_type", text, "auto", {"--kv-cache-dtype"}},
       {"prefix_caching", flag, true, {"--enable-prefix-caching", "--no-enable-prefix-caching"}},
@@ -52,6 +56,15 @@ void pin_vllm(Config& config) {
   const Count trained =
       std::max(integer_at(model, "max_position_embeddings"), integer_at(model, "text_config.max_position_embeddings"));
   preset(config, "context", std::min(kDefaultContext, trained.value_or(kDefaultContext)));
+  // One image of Gemma 4 is longer than the preset batch, so vLLM would refuse to start.
+  if (text_at(model, "model_type").starts_with("gemma4")) preset(config, "batch", "auto");
+}
+
+// vLLM sizes its batch by the GPU and the model. A command leaves the other three to it as well.
+void suggest_vllm_settings(Config& config, bool is_a_command) {
+  preset(config, "batch", "auto");
+  if (!is_a_command) return;
+  for (const char* key : {"context", "slots", "gpu_memory_share"}) preset(config, key, "auto");
 }
 
 void plan_vllm(const Config& config, const Path& /*scratch*/, LaunchPlan& plan) {
@@ -63,7 +76,8 @@ void plan_vllm(const Config& config, const Path& /*scratch*/, LaunchPlan& plan) 
   words.push_back(config.model);
   for (const Setting& setting : vllm_settings()) {
     const json::value* value = config.settings.if_contains(setting.key);
-    const std::string flag = value != nullptr ? flag_for(setting, config, help) : "";
+    const bool is_left_to_vllm = value == nullptr || (setting.may_be_auto && *value == "auto");
+    const std::string flag = is_left_to_vllm ? "" : flag_for(setting, config, help);
     if (flag.empty()) continue;
     words.push_back(*value == false ? setting.flags[1] : flag);
     if (!value->is_bool()) words.push_back(plain_text(*value));
@@ -87,8 +101,14 @@ std::string value_of(const Strings& command, const std::string& flag) {
 
 bool adopt_vllm(const Strings& words, Config& config) {
   if (Path(words[0]).filename() != "vllm" || words.size() < 2 || words[1] != "serve") return false;
+  // vLLM also takes underscores in a flag's name.
+  Strings flags(words.begin() + 2, words.end());
+  for (std::string& word : flags) {
+    const auto name_end = static_cast<std::ptrdiff_t>(std::min(word.find_first_of("=."), word.size()));
+    if (word.starts_with("--")) std::replace(word.begin(), word.begin() + name_end, '_', '-');
+  }
   const auto is_set_by_tokdyno = [](const std::string& flag) { return flag == "--enable-prompt-tokens-details"; };
-  FlagReader(config, vllm_settings(), std::span(words).subspan(2)).read_all(is_set_by_tokdyno);
+  FlagReader(config, vllm_settings(), flags).read_all(is_set_by_tokdyno);
   return true;
 }
 
@@ -99,6 +119,7 @@ const Launcher kVllmLauncher{.programs = {{"vllm", "vLLM configs"}},
                              .pin = pin_vllm,
                              .plan = plan_vllm,
                              .adopt = adopt_vllm,
+                             .suggest = suggest_vllm_settings,
                              .variable_prefix = "VLLM_",
                              .takes_a_folder = true};
 

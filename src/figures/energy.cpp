@@ -228,12 +228,25 @@ Traces::Traces(const Run& run, const Raw& raw, const Windows& timed) {
     for (const SensorSample& sample : raw.sensors) {
       if (std::cmp_equal(sample.sensor, index)) trace.samples.push_back(&sample);
     }
-    const std::optional<bool> holds_engine = trace.info->holds_engine;
-    if (!trace.info->gpu) {
+    const SensorInfo& info = *trace.info;
+    // Where its processes cannot be seen, work that a GPU had before the engine did must not be charged to the model.
+    const bool seems_in_use = !info.holds_engine && !located && !info.was_busy_before && was_busy(trace, timed);
+    if (!info.gpu) {
       cpus_.push_back(std::move(trace));
-    } else if (holds_engine == true || (!holds_engine.has_value() && !located && was_busy(trace, timed))) {
+    } else if (info.holds_engine == true || seems_in_use) {
       gpus_.push_back(std::move(trace));
     }
+  }
+  // The power of some of a model's GPUs is not the model's power.
+  const auto is_used_unseen = [](const Gpu& gpu) { return gpu.device && !gpu.has_sensor; };
+  if (run.hardware && std::ranges::any_of(run.hardware->gpus, is_used_unseen)) gpus_.clear();
+  // If one GPU was seen to start work with the engine, those that were working already are someone else's.
+  const auto was_idle = [](const Trace& gpu) {
+    return gpu.info->idle && gpu.info->idle->busy_percent.value_or(0) < 10;
+  };
+  if (!located && run.method >= 2 && std::ranges::any_of(gpus_, was_idle)) {
+    std::erase_if(gpus_,
+                  [](const Trace& gpu) { return gpu.info->idle && gpu.info->idle->busy_percent >= kBusyPercent; });
   }
 }
 

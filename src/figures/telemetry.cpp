@@ -8,8 +8,9 @@ void raise_to(Count& highest, const Count& value) { highest = std::max(highest, 
 // Some cards show a throttle bit all the time. One that is set while the card is cool and idle tells nothing.
 std::int64_t stuck_bits(const SensorInfo& info) {
   const auto& idle = info.idle;
-  const bool at_rest = idle && idle->busy_percent.value_or(0) < 10 && idle->temperature_c.value_or(100) <= 60;
-  return at_rest ? idle->throttle_bits.value_or(0) & info.throttle_mask : 0;
+  if (!idle) return 0;
+  const bool is_cool_and_idle = idle->busy_percent.value_or(0) < 10 && idle->temperature_c.value_or(100) <= 60;
+  return is_cool_and_idle || info.was_asleep ? idle->throttle_bits.value_or(0) & info.throttle_mask : 0;
 }
 
 // Says whether a GPU was throttled, or returns null if its readings cannot tell. A slowdown between two timed windows
@@ -73,6 +74,9 @@ void summarise_telemetry(Run& run, const Raw& raw, const Traces& traces, const W
   for (const auto& trace : traces.gpus_in_use()) {
     summarise_gpu(trace, timed, summary);
     if (!timed.empty()) verdicts.push_back(was_throttled(trace, {timed.front().start, timed.back().end}, summary));
+  }
+  for (const Gpu& gpu : run.hardware->gpus) {
+    if (!gpu.has_sensor && gpu.device) summary.gpus_used.push_back(gpu.model);
   }
   const auto lost_sight = [&](const Traces::Trace& trace) {
     return !timed.empty() && trace.has_gap(&SensorSample::memory_bytes, {{timed.front().start, timed.back().end}});

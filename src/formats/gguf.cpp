@@ -22,11 +22,23 @@ constexpr std::array<std::uint64_t, 13> kGgufSizes{1, 1, 2, 2, 4, 4, 4, 1, 0, 0,
 constexpr std::uint64_t kLargestHeader = 256 * kMiB;
 
 // The name of each value of general.file_type. The gaps are retired types.
-constexpr std::array<std::string_view, 39> kFileTypes{
-    "F32",    "F16",    "Q4_0",   "Q4_1",    "",       "",       "",       "Q8_0",   "Q5_0",     "Q5_1",
-    "Q2_K",   "Q3_K_S", "Q3_K_M", "Q3_K_L",  "Q4_K_S", "Q4_K_M", "Q5_K_S", "Q5_K_M", "Q6_K",     "IQ2_XXS",
-    "IQ2_XS", "Q2_K_S", "IQ3_XS", "IQ3_XXS", "IQ1_S",  "IQ4_NL", "IQ3_S",  "IQ3_M",  "IQ2_S",    "IQ2_M",
-    "IQ4_XS", "IQ1_M",  "BF16",   "",        "",       "",       "TQ1_0",  "TQ2_0",  "MXFP4_MOE"};
+constexpr std::array<std::string_view, 43> kFileTypes{
+    "F32",    "F16",     "Q4_0",   "Q4_1",   "",       "",          "",       "Q8_0",  "Q5_0",    "Q5_1",   "Q2_K",
+    "Q3_K_S", "Q3_K_M",  "Q3_K_L", "Q4_K_S", "Q4_K_M", "Q5_K_S",    "Q5_K_M", "Q6_K",  "IQ2_XXS", "IQ2_XS", "Q2_K_S",
+    "IQ3_XS", "IQ3_XXS", "IQ1_S",  "IQ4_NL", "IQ3_S",  "IQ3_M",     "IQ2_S",  "IQ2_M", "IQ4_XS",  "IQ1_M",  "BF16",
+    "",       "",        "",       "TQ1_0",  "TQ2_0",  "MXFP4_MOE", "NVFP4",  "Q1_0",  "Q2_0",    "F8_E4M3"};
+// ik_llama.cpp numbers its own types from here on.
+constexpr std::size_t kFirstIkFileType = 135;
+constexpr std::array<std::string_view, 22> kIkFileTypes{
+    "Q6_0",   "IQ1_BN", "IQ2_BN",  "IQ2_K", "IQ3_K",  "IQ4_K",  "IQ5_K",  "IQ6_K",  "",       "",       "IQ4_KS",
+    "IQ3_KL", "IQ2_KS", "IQ4_KSS", "Q8_KV", "IQ5_KS", "IQ2_KT", "IQ3_KT", "IQ4_KT", "IQ3_KS", "IQ2_KL", "IQ1_KT"};
+
+MaybeText name_of_file_type(const Count& number) {
+  const auto type = static_cast<std::size_t>(number.value_or(-1));
+  if (type < kFileTypes.size()) return if_any(kFileTypes[type]);
+  const bool is_of_ik = type >= kFirstIkFileType && type - kFirstIkFileType < kIkFileTypes.size();
+  return is_of_ik ? if_any(kIkFileTypes[type - kFirstIkFileType]) : std::nullopt;
+}
 
 // What is kept of a list in the metadata.
 struct GgufArraySummary {
@@ -145,7 +157,9 @@ double read_gguf_tensors(GgufReader& reader, std::uint64_t tensors, GgufHeader& 
   constexpr std::uint64_t kMostDimensions = 8;
   double least_bytes = 0;
   for (std::uint64_t i = 0; i < tensors; ++i) {
-    const bool of_experts = contains(reader.text(), "_exps");
+    const std::string_view name = reader.text();
+    const bool of_experts = contains(name, "_exps");
+    if (name.ends_with(".nextn.eh_proj.weight")) header.predicts_several_tokens = true;
     const auto dimensions = reader.integer(4);
     reader.require(dimensions <= kMostDimensions);
     double weights = 1;
@@ -175,9 +189,7 @@ double kv_cache_bytes_per_token(const GgufNumbers& numbers) {
   return kBytesPerElement * attention_layers * kv_heads * (key_width + value_width);
 }
 
-}  // namespace
-
-GgufHeader read_gguf_header(const Path& file) {
+GgufHeader read_gguf_part(const Path& file) {
   constexpr std::uint64_t kMostEntries = 65536;
   constexpr std::uint64_t kMostTensors = 1 << 20;
   GgufReader reader(file);
@@ -191,18 +203,34 @@ GgufHeader read_gguf_header(const Path& file) {
   GgufHeader header;
   const GgufNumbers numbers = read_gguf_metadata(reader, entries, header);
   const double least_bytes = read_gguf_tensors(reader, tensors, header);
-  if (static_cast<double>(fs::file_size(file)) < least_bytes)
+  header.file_bytes = static_cast<std::int64_t>(fs::file_size(file));
+  if (static_cast<double>(header.file_bytes) < least_bytes)
     refuse("{} is cut short. Did its download finish?", file.string());
 
   header.architecture = numbers.architecture;
   header.trained_context = numbers.size("context_length");
   header.layers = numbers.size("block_count");
-  const auto type = static_cast<std::size_t>(numbers.find("general.file_type").value_or(-1));
-  if (type < kFileTypes.size() && !kFileTypes[type].empty()) header.quantisation = kFileTypes[type];
+  header.quantisation = name_of_file_type(numbers.find("general.file_type"));
   header.experts_used_share =
       std::min(1.0, numbers.size_or("expert_used_count", 1) / numbers.size_or("expert_count", 1));
   if (const double bytes = kv_cache_bytes_per_token(numbers); bytes > 0) header.kv_bytes_per_token = bytes;
   return header;
+}
+
+}  // namespace
+
+GgufHeader read_gguf_header(const Path& file) {
+  const std::vector<Path> parts = gguf_parts(file);
+  // Only the first part has the metadata, and it may have no tensors at all.
+  GgufHeader whole = read_gguf_part(parts.front());
+  for (const Path& path : std::span(parts).subspan(1)) {
+    const GgufHeader part = read_gguf_part(path);
+    whole.file_bytes += part.file_bytes;
+    whole.parameters += part.parameters;
+    whole.expert_parameters += part.expert_parameters;
+    whole.predicts_several_tokens |= part.predicts_several_tokens;
+  }
+  return whole;
 }
 
 std::vector<Path> gguf_parts(const Path& file) {

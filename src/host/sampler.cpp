@@ -20,7 +20,7 @@ std::optional<bool> holds_engine(Sensor& sensor, const std::vector<int>& engine,
   // Inside a container the list is empty, or has the ids of the world outside.
   bool hidden = listed->empty() && sample.memory_bytes > 300 * kMiB;
   for (const GpuProcess& process : *listed) {
-    const bool ours = std::ranges::count(engine, process.pid) > 0;
+    const bool ours = std::ranges::count(engine, process.pid) > 0 && !process.only_opened_it();
     found |= ours;
     hidden |= !process_name(process.pid) || process.pid == 1;
     if (ours) add_to(bytes, process.bytes);
@@ -29,12 +29,37 @@ std::optional<bool> holds_engine(Sensor& sensor, const std::vector<int>& engine,
   return found;
 }
 
+// Keeps a sensor's first reading. A card that is asleep gives nothing, so it keeps the first after the card has woken.
+void note_idle_reading(const SensorSample& sample, SensorInfo& info) {
+  const auto is_awake = [](const SensorSample& reading) { return reading.temperature_c || reading.throttle_bits; };
+  const bool has_just_woken = info.idle && !is_awake(*info.idle) && is_awake(sample);
+  if (has_just_woken) info.was_asleep = true;
+  if (!info.idle || has_just_woken) info.idle = sample;
+}
+
+// Whether other work keeps a GPU busy, while the engine has none. A GPU that holds next to no memory has no other work.
+bool has_other_work(const std::shared_ptr<Sensor>& sensor) {
+  constexpr std::int64_t kLeastBusyPercent = 20;
+  // Utilisation is a mean over up to a second, so it may still show the previous run.
+  constexpr Nanos kLongestLag = 1200 * kMillisecond;
+  const Nanos deadline = now() + kLongestLag;
+  while (true) {
+    const auto sample = ask_sensor(sensor, [](Sensor& gpu) { return gpu.read(false); });
+    if (!sample || sample->busy_percent < kLeastBusyPercent || sample->memory_bytes <= 300 * kMiB) return false;
+    if (now() > deadline) return true;
+    sleep_for(kSampleInterval);
+  }
+}
+
 }  // namespace
 
 class Sampler::Work {
  public:
   Work(const Sensors& sensors, Nanos origin) : sensors_(sensors.all), origin_(origin) {
-    for (const auto& sensor : sensors_) infos.push_back(sensor->info);
+    for (const auto& sensor : sensors_) {
+      infos.push_back(sensor->info);
+      infos.back().was_busy_before = sensor->gpu && has_other_work(sensor);
+    }
   }
 
   std::mutex mutex;  // for all public members. It is never held during a sensor's call
@@ -99,7 +124,7 @@ class Sampler::Work {
 
       const std::lock_guard lock(mutex);
       samples.sensors.push_back(sample);
-      if (!infos[i].idle) infos[i].idle = sample;
+      note_idle_reading(sample, infos[i]);
       if (pcie) infos[i].pcie = pcie;
       pcie_read_[i] = infos[i].pcie.has_value();
     }

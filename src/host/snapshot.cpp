@@ -28,10 +28,25 @@ Hardware take_snapshot(const Sensors& sensors, const MaybeText& label) {
   return hardware;
 }
 
+void add_engines_view(const CardChoice& choice, Hardware& hardware) {
+  for (std::size_t number = 0; number < choice.cards.size(); ++number) {
+    const Card& card = choice.cards[number];
+    if (!card.device) continue;
+    if (!card.sensor) hardware.gpus.push_back({.unified_memory = card.is_integrated(), .has_sensor = false});
+    Gpu& gpu = hardware.gpus[number];
+    if (!gpu.memory_bytes) {
+      if (card.sensor) gpu.identity = identity_of(gpu);
+      gpu.memory_bytes = card.device->memory_bytes;
+    }
+    gpu.model = card.model();
+    if (std::ranges::contains(choice.used, static_cast<std::int64_t>(number))) gpu.device = card.device->name;
+  }
+}
+
 Strings changed_power_limits(const Hardware& before, const std::vector<SensorInfo>& used, Sensors& sensors) {
   refresh_power_limits(sensors);
   Strings changes;
-  for (std::size_t i = 0; i < before.gpus.size(); ++i) {
+  for (std::size_t i = 0; i < sensors.gpu_count(); ++i) {
     const Gpu& gpu = before.gpus[i];
     const Figure limit_now = sensors.all[i]->gpu->power_limit_w;
     if (!gpu.power_limit_w || limit_now == gpu.power_limit_w) continue;

@@ -2,6 +2,7 @@
 
 #include "base/keys.hpp"
 #include "host/clean_start.hpp"
+#include "measure/new_config.hpp"
 #include "record/command_words.hpp"
 
 namespace tokdyno {
@@ -32,35 +33,43 @@ void Guard::claim(const GpuChoice& gpus, bool stop_hosted) {
 
 void Guard::claim_machine() { claim(std::nullopt, false); }
 
-void Guard::claim_for(const Config& config) {
+Target Guard::resolve(const std::string& typed, Room room) {
+  return resolve_target(typed, options, user, room,
+                        [this](Config& config) { complete_new_config(*this, config, ConfigOrigin::bare_model); });
+}
+
+void Guard::claim_cards(const CardChoice& choice) {
   const bool needs_every_gpu = shares_gpu || claims_every_gpu;
   const bool stop_hosted = user.hosted && !shares_gpu;
-  claim(needs_every_gpu ? std::nullopt : config.gpus, stop_hosted);
+  claim(needs_every_gpu ? std::nullopt : choice.claimed, stop_hosted);
 }
 
-void Guard::select_gpus(const Config& config, Environment& variables) {
-  if (!config.gpus) return;
-  std::map<std::string, Strings> chosen{{"CUDA_VISIBLE_DEVICES", {}}, {"ROCR_VISIBLE_DEVICES", {}}};
-  for (const std::int64_t index : *config.gpus) {
-    if (index < 0 || index >= std::ssize(sensors().all) || !sensors().all[static_cast<std::size_t>(index)]->gpu) {
-      refuse("{}: this machine has no GPU {}. `tokdyno doctor` lists its GPUs.", config.source.place("gpus"), index);
-    }
-    // A GPU is named by its UUID where there is one, since CUDA numbers the cards in another order.
-    for (const auto& [name, value] : sensors().all[static_cast<std::size_t>(index)]->selector)
-      chosen[name].push_back(value);
+void Guard::claim_for(const Config& config) { claim_cards(cards_for(config, devices_of(config))); }
+
+CardChoice Guard::cards_for(const Config& config, const DeviceList& listed) {
+  try {
+    return choose_cards(list_cards(sensors(), listed.devices, config.env), config.gpus, config.env);
+  } catch (const BadInput& error) {
+    refuse("{}: {}", config.source.place("gpus"), error.what());
   }
-  for (const auto& [name, values] : chosen) variables[name] = values.empty() ? "-1" : join(values, ",");
 }
 
-void Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
-  select_gpus(config, *plan.command.variables);
-  claim_for(config);
+CardChoice Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
+  CardChoice choice = cards_for(config, plan.listed);
+  for (const auto& [name, value] : choice.variables) (*plan.command.variables)[name] = value;
+  if (choice.device_names && plan.device_flags) append(plan.command.words, plan.device_flags(*choice.device_names));
+  if (plan.own_devices) choice.keep_to(*plan.own_devices);
+  if (at(config.settings, "gpu_layers") == 0) choice.used.clear();
+  for (const std::int64_t number : choice.used) plan.record.devices.push_back(*choice.card(number).device);
+
+  claim_cards(choice);
   plan.command.holds = claim_->token();
   if (shares_gpu) {
     plan.record.start_warnings = Strings{"A running server shared the machine."};
   } else {
-    plan.record.start_warnings = await_clean_gpus(sensors(), config.gpus, user.clean_start, !keeps_warm, clock);
+    plan.record.start_warnings = await_clean_gpus(sensors(), choice.claimed, user.clean_start, !keeps_warm, clock);
   }
+  return choice;
 }
 
 }  // namespace tokdyno

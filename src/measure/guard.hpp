@@ -1,8 +1,7 @@
 #pragma once
 
 #include "engine/launch.hpp"
-#include "host/claim.hpp"
-#include "host/sensors/sensor.hpp"
+#include "host/cards.hpp"
 #include "measure/target.hpp"
 #include "os/clock.hpp"
 #include "record/redact.hpp"
@@ -24,20 +23,21 @@ class Guard {
   bool claims_every_gpu = false;  // so that the lock is never let go between configs on different GPUs
   MaybeText batch;                // for Run::batch
 
-  [[nodiscard]] Target resolve(const std::string& typed, Room room) const {
-    return resolve_target(typed, options, user, room);
-  }
+  // Finds the target. For a model file, that may take a launch to see how much of it fits the GPU.
+  Target resolve(const std::string& typed, Room room);
   Sensors& sensors();
   // Waits for the machine's lock, to measure a server that is already running. It leaves the hosted model alone.
   void claim_machine();
   // Waits for the config's turn. A command with a time limit calls it before its clock starts.
   void claim_for(const Config& config);
   // Takes the plan's GPUs, waits until they are clean, and ties the plan to them.
-  void clear_the_way(const Config& config, LaunchPlan& plan);
+  CardChoice clear_the_way(const Config& config, LaunchPlan& plan);
+  // Works out which GPUs a config gets, among those that its engine lists.
+  CardChoice cards_for(const Config& config, const DeviceList& listed);
 
  private:
   void claim(const GpuChoice& gpus, bool stop_hosted);
-  void select_gpus(const Config& config, Environment& variables);
+  void claim_cards(const CardChoice& choice);
 
   std::optional<Sensors> sensors_;
   std::pair<GpuChoice, bool> claimed_;

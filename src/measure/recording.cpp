@@ -1,6 +1,5 @@
 #include "measure/recording.hpp"
 
-#include "host/snapshot.hpp"
 #include "os/console.hpp"
 #include "os/interrupt.hpp"
 #include "os/time.hpp"
@@ -21,9 +20,7 @@ void Recording::begin(bool local) {
   run.started = dated.started;
   run.server.local = local;
   if (!local) return;
-  refresh_power_limits(guard_.sensors());
-  run.hardware = take_snapshot(guard_.sensors(), guard_.user.label);
-  run.machine = machine_hash(*run.hardware);
+  note_hardware();
   if (samples_sensors) sampler_.emplace(guard_.sensors(), origin_);
 }
 
@@ -59,6 +56,8 @@ Run Recording::identity() const {
 
 Run Recording::conclude() {
   if (sampler_) sampler_->finish(run.sensors, raw);
+  note_woken_gpus();
+  match_sensors_to_devices();
   for (SensorInfo& sensor : run.sensors) {
     // What a proxy starts may be in a container, and no descendant of it.
     if (engine_ && engine_->info.behind && sensor.holds_engine == false) sensor.holds_engine.reset();

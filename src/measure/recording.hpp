@@ -22,7 +22,8 @@ struct Outcome {
 };
 
 // One run in the making: its draft, the engine if we start one, and the sensors.
-// recording_engine.cpp starts and follows the engine, and recording_changes.cpp notices what changes in mid-run.
+// recording_engine.cpp starts and follows the engine, recording_devices.cpp notes where it put the model, and
+// recording_changes.cpp notices what changes in mid-run.
 class Recording {
  public:
   Recording(Guard& guard, const Target& target, const RunKind& kind);
@@ -55,6 +56,8 @@ class Recording {
   void end_warm_up();
   // Hashes the program and the libraries that the engine has loaded by now. It does nothing the second time.
   void note_build_files();
+  // Reads from the log of a program that we launched where the model went, unless that is known already.
+  void note_placement(const Path& log);
   // Takes the model's name as an answer gave it. False, and the run is invalid, if an earlier answer gave another.
   // Any thread may call it.
   bool note_answering_model(const std::string& name);
@@ -85,6 +88,9 @@ class Recording {
   void launch(Endpoint& endpoint);
   void keep_apart_from_config(const std::string& configured);
   void begin(bool local);
+  void note_hardware();
+  void note_woken_gpus();
+  void match_sensors_to_devices();
   void follow_engine(int pid);
   void require_files_unchanged() const;
   void identify(Run& record) const;
@@ -94,6 +100,7 @@ class Recording {
   Draft draft_;
   Nanos origin_ = 0;
   LaunchPlan plan_;
+  CardChoice cards_;
   EngineRoot engine_root_;
   bool warmed_up_ = false;
   bool build_noted_ = false;

@@ -15,7 +15,7 @@ namespace tokdyno {
 void Recording::host(LaunchPlan& plan) {
   const Config& config = *target_.config;
   note_scripts(config, plan.record);
-  guard_.clear_the_way(config, plan);
+  cards_ = guard_.clear_the_way(config, plan);
   require_files_unchanged();
   plan.record.files = target_.lock.files;
   plan.record.command = plan.command.words;
@@ -102,6 +102,8 @@ void Recording::keep_apart_from_config(const std::string& configured) {
 void Recording::refresh_server() {
   engine_->refresh();
   look_for_engine();
+  note_placement(private_file("engine.log"));
+  note_woken_gpus();
   // Without a version a run never pools, so its files need not be told apart.
   if (engine_->info.version) note_build_files();
 }

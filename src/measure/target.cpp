@@ -21,8 +21,8 @@ Url the_local_engine() {
   return found.front().first;
 }
 
-Target model_target(const Path& file, const Options& options, Room room) {
-  const Count trained = read_gguf_header(gguf_parts(file).front()).trained_context;
+Config model_config(const Path& file, const Options& options, Room room) {
+  const Count trained = read_gguf_header(file).trained_context;
   Config config{
       .name = file.stem(),
       .engine = std::string((options.engine.empty() ? default_engine_for(file) : engine_kind(options.engine)).name),
@@ -32,7 +32,7 @@ Target model_target(const Path& file, const Options& options, Room room) {
   const std::int64_t context = std::min(room.context, trained.value_or(room.context));
   const std::int64_t shares = launcher_of(config).slots_share_context ? room.slots : 1;
   config.settings = {{"context", context * shares}, {"slots", room.slots}};
-  return config_target(std::move(config));
+  return config;
 }
 
 }  // namespace
@@ -61,17 +61,23 @@ std::optional<Path> config_file(const std::string& typed, const Lab& lab) {
   return std::nullopt;
 }
 
-Target resolve_target(const std::string& typed, const Options& options, const UserSettings& user, Room room) {
+Target resolve_target(const std::string& typed, const Options& options, const UserSettings& user, Room room,
+                      const std::function<void(Config&)>& complete) {
   if (typed.empty()) return {.url = the_local_engine()};
   if (const auto file = config_file(typed, Lab::locate(options.lab))) {
     if (!options.engine.empty()) refuse("--engine does not go with a config, which names its own");
     return config_target(read_config(*file, user));
   }
+  const auto model_target = [&](const Path& file) {
+    Config config = model_config(file, options, room);
+    complete(config);
+    return config_target(std::move(config));
+  };
   if (!contains(typed, "://")) {
     if (is_folder(typed) || lower(typed).ends_with(".safetensors"))
       refuse("{} is not a GGUF file. For a folder of safetensors, `tokdyno init FOLDER` writes a vLLM config.", typed);
-    if (is_file(typed) || lower(typed).ends_with(".gguf")) return model_target(typed, options, room);
-    if (is_file(typed + ".gguf")) return model_target(typed + ".gguf", options, room);  // as runs name it
+    if (is_file(typed) || lower(typed).ends_with(".gguf")) return model_target(typed);
+    if (is_file(typed + ".gguf")) return model_target(typed + ".gguf");  // as runs name it
     if (typed.starts_with('/') || typed.starts_with('.')) refuse("{} is not a config or a model file", typed);
   }
   try {

@@ -21,7 +21,9 @@ struct Room {
 };
 
 // `typed` is a URL, a config (a file, or a name in the lab), a model file, or empty for the engine that runs here.
-Target resolve_target(const std::string& typed, const Options& options, const UserSettings& user, Room room);
+// `complete` gets the config that is made for a model file, before it is pinned.
+Target resolve_target(const std::string& typed, const Options& options, const UserSettings& user, Room room,
+                      const std::function<void(Config&)>& complete);
 Target config_target(Config config);
 // The file that `typed` means, if it means a config.
 std::optional<Path> config_file(const std::string& typed, const Lab& lab);

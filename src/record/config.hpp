@@ -40,6 +40,9 @@ struct Config {
   std::vector<WrittenText> written;
   Environment variables;  // the ${NAME} variables that the config used, with their values
   bool gpu_asked = false;
+  // A trial launches a new config once, to see what the engine chooses for the settings that are left out.
+  bool is_trial = false;
+  Strings trial_args;  // flags that steer only that choice, such as --fit-target
 };
 BOOST_DESCRIBE_STRUCT(Config, (),
                       (name, engine, model, binary, args, command, url, stop, image, scripts, files, gpus, benchmarks,

@@ -40,10 +40,12 @@ struct Activity {
   Count resident_gpu_bytes;
   std::vector<std::int64_t> slot_tasks;   // the id of each slot's last task
   std::vector<std::int64_t> slot_tokens;  // and how much it generated
+  // Before it starts a request, the server may copy the previous one's context to RAM, and it times none of that.
+  bool saves_slots = false;
 };
 BOOST_DESCRIBE_STRUCT(Activity, (),
                       (generated_tokens, accepted_drafts, busy_slots, resident, resident_bytes, resident_gpu_bytes,
-                       slot_tasks, slot_tokens))
+                       slot_tasks, slot_tokens, saves_slots))
 
 // How well we kept up with one stream. Chunks that come in one read share the last one's stamp.
 struct Reads {

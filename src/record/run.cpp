@@ -88,7 +88,13 @@ bool same_build(const Run& a, const Run& b) {
 
 MaybeText pool_key(const Run& run) {
   if (!run.config_hash || !run.engine_build || !run.machine) return std::nullopt;
-  return fmt::format("{}\n{}\n{}\n{}", run.protocol, *run.config_hash, *run.engine_build, *run.machine);
+  std::string key = fmt::format("{}\n{}\n{}\n{}", run.protocol, *run.config_hash, *run.engine_build, *run.machine);
+  if (!run.hardware) return key;
+  // The machine's hash does not tell apart GPUs that have no sensor.
+  for (const Gpu& gpu : run.hardware->gpus) {
+    if (!gpu.has_sensor && gpu.device) key += "\n" + gpu.model;
+  }
+  return key;
 }
 
 json::object launch_settings_of(const Run& run) {

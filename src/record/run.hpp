@@ -1,5 +1,6 @@
 #pragma once
 
+#include "record/devices.hpp"
 #include "record/hardware.hpp"
 #include "record/kind_data.hpp"
 
@@ -31,6 +32,7 @@ struct ServerInfo {
   Count model_gpu_bytes;  // how much of model_bytes is on a GPU
   Count context;          // of one slot
   Count slots;
+  bool slots_may_share_context = false;  // they may all draw on one cache of `context` tokens
   std::optional<bool> speculative;
   std::optional<bool> calls_tools;
   json::object sampling;  // for a request that sets none
@@ -41,8 +43,8 @@ struct ServerInfo {
 };
 BOOST_DESCRIBE_STRUCT(ServerInfo, (),
                       (engine, version, behind, local, model, quantisation, digest, model_bytes, model_gpu_bytes,
-                       context, slots, speculative, calls_tools, sampling, cache_switch, refuses_long_prompts,
-                       preallocates_memory, refused_fields))
+                       context, slots, slots_may_share_context, speculative, calls_tools, sampling, cache_switch,
+                       refuses_long_prompts, preallocates_memory, refused_fields))
 
 // How tokdyno started the engine.
 struct Launch {
@@ -56,6 +58,8 @@ struct Launch {
   std::map<std::string, std::string> files;        // name -> SHA-256
   std::map<std::string, std::string> build_files;  // the program and its own libraries, likewise
   MaybeText backend;
+  std::vector<Device> devices;              // the GPUs that the engine was given, as it lists them
+  std::optional<ModelPlacement> placement;  // where the engine says that it put the model
   MaybeText image_digest;
   MaybeText scripts_commit;
   MaybeText scripts_patch_sha256;
@@ -70,8 +74,8 @@ struct Launch {
 };
 BOOST_DESCRIBE_STRUCT(Launch, (),
                       (config, settings, args, command, env, request_fields, cleared_env, files, build_files, backend,
-                       image_digest, scripts_commit, scripts_patch_sha256, load_s, gpu_asked, cpu_only_build,
-                       kept_on_cpu, read_back, mismatches, untranslated, start_warnings))
+                       devices, placement, image_digest, scripts_commit, scripts_patch_sha256, load_s, gpu_asked,
+                       cpu_only_build, kept_on_cpu, read_back, mismatches, untranslated, start_warnings))
 
 // What the sensors of the GPUs in use showed during the timed windows.
 struct Telemetry {

@@ -72,6 +72,12 @@ Diagnosis diagnose(const Lab& lab, double seconds) {
                       .hosted_model = user.hosted.has_value(),
                       .missing = sensors.missing};
   diagnosis.machine = machine_hash(diagnosis.hardware);
+  const DeviceList listed = devices_of({.engine = std::string(default_engine_for({}).name)});
+  const CardChoice choice =
+      choose_cards(list_cards(sensors, listed.devices, environment()), std::nullopt, environment());
+  add_engines_view(choice, diagnosis.hardware);
+  if (listed.backend == "CPU" && sensors.has_gpu())
+    diagnosis.missing.emplace_back("The llama-server on PATH finds no GPU. Install a build of llama.cpp for yours.");
   std::optional<int> engine_pid;
   for (const auto& [url, name] : find_local_engines()) {
     diagnosis.servers.push_back(fmt::format("{} at {}", name, url.text()));

@@ -2,7 +2,7 @@
 
 #include "base/pattern.hpp"
 #include "engine/launch.hpp"
-#include "host/sensors/sensor.hpp"
+#include "measure/new_config.hpp"
 #include "net/hub.hpp"
 #include "os/files.hpp"
 #include "record/config_text.hpp"
@@ -82,13 +82,6 @@ Path write_config(const Lab& lab, const InitOptions& init) {
   if (!config.command.empty() && config.url.empty() && !contains(join(config.command, " "), kPortVariable)) {
     refuse("the command names no port. Say where its server listens, with --url.");
   }
-  if (launcher_of(config).has_setting("gpu_layers")) {
-    const Sensors sensors = find_sensors();
-    preset(config, "gpu_layers", sensors.has_gpu() ? json::value("all") : 0);
-  }
-  Config pinned = config;
-  pin_config(pinned);
-
   if (contains(init.name, "/")) refuse("--name must not hold a '/'; --out takes a path");
   Path file = init.out;
   if (init.out.empty()) {
@@ -97,6 +90,11 @@ Path write_config(const Lab& lab, const InitOptions& init) {
   }
   if (is_file(file) && !init.force)
     refuse("{} exists already. Give another --name, or --force to replace it.", file.string());
+
+  Guard guard({.lab = lab.root()});
+  complete_new_config(guard, config, init.command.empty() ? ConfigOrigin::model : ConfigOrigin::command);
+  Config pinned = config;
+  pin_config(pinned);
   if (init.out.empty()) lab.create();
   write_atomically(file, config_text(config, pinned));
   return file;

@@ -106,6 +106,10 @@ def test_published_files_give_their_known_values(bench):
             assert "holds no results" in bench.refusal(*args)
             continue
         rows = bench.json(*args)["results"]
+        # The list counts only llama-bench's tests, and one file also has 108 rows of llama-batched-bench.
+        batched = [row for row in rows if "overall_tok_s" in row and row["name"].startswith(("pp", "tg"))]
+        assert len(batched) == (216 if "batched" in expected["file"] else 0)
+        rows = [row for row in rows if row not in batched]
         assert len(rows) == int(expected["tests"]), expected["file"]
         for headline, value in ((expected[f"headline_{n}"], expected[f"value_{n}"]) for n in (1, 2)):
             row = rows[-1] if headline.startswith("last") else rows[0]

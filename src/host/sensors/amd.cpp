@@ -1,10 +1,8 @@
-#include <array>
 #include <cstring>
 
-#include "host/sensors/sensor.hpp"
+#include "figures/stats.hpp"
+#include "host/sensors/drm.hpp"
 #include "os/files.hpp"
-#include "os/linux/kernel_files.hpp"
-#include "os/process_info.hpp"
 #include "os/time.hpp"
 
 namespace tokdyno {
@@ -13,11 +11,6 @@ namespace {
 // These bits of indep_throttle_status mean throttling: temperatures, regulator heat and PROCHOT. The low bits are power
 // and current limits.
 constexpr std::int64_t kAmdThrottleMask = std::int64_t{0xFFFF} << 32;
-// Vulkan opens every GPU to list it. Less than this is no model.
-constexpr std::int64_t kLeastUse = 32 * kMiB;
-
-Count scaled(const Count& value, std::int64_t divisor) { return value ? Count(*value / divisor) : std::nullopt; }
-
 // gpu_metrics is a C struct that starts with its size and version. These versions have the throttle word.
 Count throttle_word(const std::string& metrics) {
   if (metrics.size() < 4) return std::nullopt;
@@ -32,29 +25,54 @@ Count throttle_word(const std::string& metrics) {
   return word == -1 ? std::nullopt : Count(word);
 }
 
+// Only professional cards have a product_name. Mesa and ROCm name the others from libdrm's list, whose lines read like
+// "744C,\tC8,\tAMD Radeon RX 7900 XTX". Models of one chip differ in the revision, which is the second field.
+MaybeText amd_model_name(const DrmCard& card) {
+  if (MaybeText name = if_any(read_line(card.device / "product_name"))) return name;
+  const auto id_in = [&](const char* file) { return upper(replace_all(read_line(card.device / file), "0x", "")); };
+  const std::string start = fmt::format("{},\t{},\t", id_in("device"), id_in("revision"));
+  const std::string ids = read_if_present("/usr/share/libdrm/amdgpu.ids").value_or("");
+  for (const auto line : split(ids, '\n')) {
+    if (line.starts_with(start)) return std::string(line.substr(start.size()));
+  }
+  const MaybeText name = name_in_pci_ids(card);
+  return name ? MaybeText("AMD " + *name) : std::nullopt;
+}
+
 class AmdGpu final : public Sensor {
  public:
-  AmdGpu(const Path& device, std::size_t index) : device_(device), address_(fs::weakly_canonical(device).filename()) {
-    if (const auto monitors = list_folder(device / "hwmon"); !monitors.empty()) hwmon_ = monitors.front();
-    const Count vram = read_count(device / "mem_info_vram_total");
-    const Count gtt = read_count(device / "mem_info_gtt_total");
-    const std::string metrics = read_if_present(device / "gpu_metrics").value_or("");
+  AmdGpu(DrmCard card, std::size_t index) : card_(std::move(card)) {
+    const Count vram = read_count(device_ / "mem_info_vram_total");
+    const Count gtt = read_count(device_ / "mem_info_gtt_total");
+    const std::string metrics = read_if_present(device_ / "gpu_metrics").value_or("");
     // Formats from 2 on are the APUs'. Their VRAM is a small carve-out, and models live in GTT, which is system RAM.
     const bool has_an_apus_memory = vram && gtt && *vram <= 2048 * kMiB && *gtt > 4 * *vram;
-    const bool apu = metrics.size() >= 4 ? metrics[2] >= 2 : has_an_apus_memory;
-    std::string model = read_line(device / "product_name");
-    if (model.empty()) model = "AMD GPU " + read_line(device / "device");
-    gpu = {.model = model,
+    const bool apu = metrics.size() >= 4 ? metrics[2] >= 2 : has_an_apus_memory && !is_asleep();
+    const MaybeText model = amd_model_name(card_);
+    knows_its_model = model.has_value();
+    gpu = {.model = model.value_or("AMD GPU " + read_line(device_ / "device")),
            .memory_bytes = apu && vram ? Count(*vram + gtt.value_or(0)) : vram,
            .unified_memory = apu,
-           .driver = "amdgpu",
-           .power_limit_w = power_limit_w()};
-    info = {.name = model,
+           .driver = "amdgpu"};
+    info = {.name = gpu->model,
             .source = "amdgpu",
             .scope = apu ? "package, CPU included" : "chip",
             .throttle_mask = kAmdThrottleMask};
-    selector["ROCR_VISIBLE_DEVICES"] = std::to_string(index);
+    maker = "AMD";
+    selector = std::to_string(index);
     has_baseline = true;  // other users' processes, the desktop's among them, are hidden
+    refresh();
+  }
+
+  // A card that sleeps gives no power limit. So the limit is a part of the identity only where someone has changed it.
+  void refresh() override {
+    wake();
+    Sensor::refresh();
+    const Figure usual_limit = scaled(read_count(hwmon_ / "power1_cap_default"), 1'000'000);
+    if (usual_limit) has_a_changed_limit_ = gpu->power_limit_w != usual_limit;
+    gpu->identity = fmt::format("amdgpu {} {} {}", read_line(device_ / "device"), read_line(device_ / "revision"),
+                                std::lround(divide(gpu->memory_bytes, kGiB).value_or(0)));
+    if (has_a_changed_limit_) *gpu->identity += fmt::format(" {:.0f}", gpu->power_limit_w.value_or(0));
   }
 
   SensorSample read(bool /*thorough*/) override {
@@ -71,62 +89,35 @@ class AmdGpu final : public Sensor {
   }
 
   std::optional<std::vector<GpuProcess>> processes(const std::vector<int>& wanted) override {
-    std::vector<GpuProcess> found;
-    const std::vector<int> candidates = wanted.empty() ? all_processes() : wanted;
-    for (const int pid : candidates) {
-      const bool rocm = is_folder(sysfs() / "class/kfd/kfd/proc" / std::to_string(pid));
-      if (const std::int64_t bytes = memory_of(pid); bytes >= kLeastUse) found.push_back({pid, bytes, !rocm});
-    }
-    // Older kernels leave ROCm's memory out of fdinfo, so finding nothing does not show that a process is absent.
-    return found.empty() && !wanted.empty() ? std::nullopt : std::optional(found);
+    return drm_processes(card_, wanted, {"drm-memory-vram:", "drm-memory-gtt:"});
   }
 
   Figure power_limit_w() override { return scaled(read_count(hwmon_ / "power1_cap"), 1'000'000); }
 
-  MaybeText pcie() override {
-    const std::string speed = read_line(device_ / "current_link_speed");
-    const Count width = read_count(device_ / "current_link_width");
-    constexpr std::array kSpeeds{"2.5 ", "5.0 ", "8.0 ", "16.0 ", "32.0 ", "64.0 "};
-    const auto* found = std::ranges::find_if(kSpeeds, [&](const char* known) { return speed.starts_with(known); });
-    if (found == kSpeeds.end() || !width || gpu->unified_memory) return std::nullopt;
-    return fmt::format("Gen{} x{}", found - kSpeeds.begin() + 1, *width);
-  }
+  MaybeText pcie() override { return gpu->unified_memory ? std::nullopt : pcie_link_of(device_); }
 
  private:
-  [[nodiscard]] std::int64_t memory_of(int pid) const {
-    std::set<std::int64_t> clients;  // one client can be behind several descriptors
-    std::int64_t bytes = 0;
-    for (const Path& file : list_folder(fmt::format("/proc/{}/fdinfo", pid))) {
-      const std::string text = read_if_present(file).value_or("");
-      if (!contains(text, address_)) continue;
-      const std::int64_t client = labelled_number(text, "drm-client-id:").value_or(-1);
-      if (clients.contains(client)) continue;
-      clients.insert(client);
-      bytes +=
-          labelled_number(text, "drm-memory-vram:").value_or(0) + labelled_number(text, "drm-memory-gtt:").value_or(0);
+  [[nodiscard]] bool is_asleep() const { return read_line(device_ / "power/runtime_status") == "suspended"; }
+
+  // An idle card with no display goes to sleep, and then refuses to be read. Opening it wakes it for some seconds.
+  void wake() const {
+    if (!is_asleep()) return;
+    for (const Path& node : list_folder(device_ / "drm")) {
+      if (node.filename().string().starts_with("renderD")) std::ignore = open_to_read("/dev/dri" / node.filename());
     }
-    return bytes;
   }
 
-  Path device_;
-  std::string address_;
-  Path hwmon_ = "/nonexistent";
+  const DrmCard card_;
+  const Path& device_ = card_.device;
+  const Path& hwmon_ = card_.hwmon;
+  bool has_a_changed_limit_ = false;
 };
 
 void find_amd_gpus(Sensors& found) {
-  std::set<Path> devices;  // by PCI address, since card numbers can change
-  for (const Path& card : list_folder(sysfs() / "class/drm")) {
-    const std::string name = card.filename();
-    if (!name.starts_with("card") || !to_integer(name.substr(4))) continue;
-    const std::string vendor = read_line(card / "device/vendor");
-    constexpr std::string_view kAmdVendorId = "0x1002";
-    constexpr std::string_view kIntelVendorId = "0x8086";
-    if (vendor == kAmdVendorId) devices.insert(fs::weakly_canonical(card / "device"));
-    if (vendor == kIntelVendorId) found.missing.emplace_back("Intel GPUs: tokdyno does not read their sensors.");
-  }
+  constexpr std::string_view kAmdVendorId = "0x1002";
   std::size_t index = 0;
-  for (const Path& device : devices) {
-    found.all.push_back(std::make_unique<AmdGpu>(device, index));
+  for (DrmCard& card : find_drm_cards(kAmdVendorId)) {
+    found.all.push_back(std::make_unique<AmdGpu>(std::move(card), index));
     ++index;
   }
 }

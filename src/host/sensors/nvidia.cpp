@@ -73,7 +73,8 @@ class NvidiaGpu final : public Sensor {
         !memory && (contains(card.model, "GB10") || contains(card.model, "Orin") || contains(card.model, "Thor"));
     has_baseline = !nvml.get<nvml::MemoryV2>("nvmlDeviceGetMemoryInfo_v2", device) ||
                    count("nvmlDeviceGetDisplayActive") == 1 || is_folder("/usr/lib/wsl");
-    if (const auto uuid = nvml.text("nvmlDeviceGetUUID", device)) selector["CUDA_VISIBLE_DEVICES"] = *uuid;
+    maker = "NVIDIA";
+    selector = nvml.text("nvmlDeviceGetUUID", device).value_or("");
     info = {.name = card.model,
             .source = "NVML",
             .scope = card.unified_memory ? "chip" : "board",

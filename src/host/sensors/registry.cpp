@@ -7,6 +7,7 @@ namespace tokdyno {
 TOKDYNO_REGISTRY(SensorSource, sensor_sources,
                  kNvidiaGpus,  //
                  kAmdGpus,     //
+                 kIntelGpus,   //
                  kCpuPackages)
 
 }  // namespace tokdyno

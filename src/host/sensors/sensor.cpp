@@ -21,10 +21,12 @@ Sensors find_sensors() {
 }
 
 void refresh_power_limits(Sensors& sensors) {
+  const auto refresh = [](Sensor& gpu) {
+    gpu.refresh();
+    return true;
+  };
   for (const auto& sensor : sensors.all) {
-    if (!sensor->gpu) continue;
-    const Figure limit = ask_sensor(sensor, std::mem_fn(&Sensor::power_limit_w)).value_or(std::nullopt);
-    if (limit) sensor->gpu->power_limit_w = limit;
+    if (sensor->gpu) ask_sensor(sensor, refresh);
   }
 }
 

@@ -19,6 +19,9 @@ struct GpuProcess {
 
   // A Vulkan engine is listed as graphics too, but holds more than this.
   static constexpr std::int64_t kLargestDesktopProcess = kGiB;
+  // Vulkan opens every GPU to list it. Less than this is no model.
+  static constexpr std::int64_t kLeastUse = 32 * kMiB;
+  [[nodiscard]] bool only_opened_it() const { return graphics && bytes && *bytes < kLeastUse; }
   [[nodiscard]] bool is_desktop() const { return graphics && bytes < kLargestDesktopProcess; }
 };
 
@@ -35,7 +38,9 @@ class Sensor {
 
   SensorInfo info;
   std::optional<Gpu> gpu;
-  Environment selector;  // the variable and value by which an engine picks this GPU; never published
+  std::string maker;            // "NVIDIA", "AMD" or "Intel"
+  bool knows_its_model = true;  // false where gpu->model is only the maker and a PCI id
+  std::string selector;  // what picks this GPU in its maker's variable, such as CUDA_VISIBLE_DEVICES; never published
   // Whether the device's memory figure includes what no listed process holds: a Windows desktop's share, or the
   // driver's.
   bool has_baseline = false;
@@ -49,6 +54,10 @@ class Sensor {
   virtual std::optional<std::vector<GpuWork>> work_since(Nanos /*wall*/) { return std::nullopt; }
   virtual MaybeText pcie() { return std::nullopt; }
   virtual Figure power_limit_w() { return std::nullopt; }
+  // Brings `gpu` up to date, since a power limit can change, and a card that slept could not be asked for it.
+  virtual void refresh() {
+    if (const Figure limit = power_limit_w()) gpu->power_limit_w = limit;
+  }
 
   std::mutex in_use;               // held for each call
   std::atomic<bool> hung = false;  // a call was given up, and has not returned
@@ -92,6 +101,10 @@ struct Sensors {
   Strings missing;                           // what cannot be read here, and how to get it
 
   [[nodiscard]] bool has_gpu() const { return !all.empty() && all.front()->gpu; }
+  [[nodiscard]] std::size_t gpu_count() const {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(all, [](const auto& sensor) { return sensor->gpu.has_value(); }));
+  }
 };
 
 Sensors find_sensors();

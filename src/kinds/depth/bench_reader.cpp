@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "engine/llama_cpp_launch.hpp"
 #include "measure/repeats.hpp"
 #include "os/files.hpp"
 #include "os/interrupt.hpp"
@@ -18,7 +19,17 @@ void note_build(Run& run, const json::value& row) {
   server.version = fmt::format("b{}-{}", plain_text(at(row, "build_number")), text_at(row, "build_commit"));
   server.model_bytes = integer_at(row, "model_size");
   // llama-bench repeats n_gpu_layers as asked, even where there is no GPU to put them on.
-  if (at(row, "gpu_info") == "") launch.cpu_only_build = true;
+  // ik_llama.cpp names only some makers' GPUs, and has a field for each backend.
+  if (at(row, "mla_attn").is_number()) server.engine = kIkLlamaCpp;
+  for (const auto& [field, backend] :
+       {std::pair{"cuda", "CUDA"}, {"vulkan", "Vulkan"}, {"metal", "Metal"}, {"sycl", "SYCL"}}) {
+    if (!launch.backend && flag_at(row, field) == true) launch.backend = backend;
+  }
+  const bool never_names_its_gpu = flag_at(row, "vulkan") == true || flag_at(row, "metal") == true;
+  if (at(row, "gpu_info") == "" && !never_names_its_gpu) {
+    launch.cpu_only_build = true;
+    launch.backend = launch.backend.value_or("CPU");
+  }
   for (const auto& [key, field] : {std::pair{"threads", "n_threads"},
                                    {"batch", "n_batch"},
                                    {"micro_batch", "n_ubatch"},
@@ -85,6 +96,7 @@ class BenchReader {
   void take_line(std::string_view line, Nanos arrived) {
     constexpr std::string_view kProgress = "llama-bench: benchmark ";
     log_ << line << '\n';
+    if (take_csv_line(line, arrived)) return;
     const auto start = line.find(kProgress);
     if (start == std::string_view::npos) {
       recent_ = fmt::format("{}{}\n", tail_of(recent_, 8192), line);
@@ -107,6 +119,36 @@ class BenchReader {
     recording_.witness()->begin();
   }
 
+  // A build with no --progress prints a CSV header as it starts, and a line of quoted cells as each test ends.
+  bool take_csv_line(std::string_view line, Nanos arrived) {
+    const bool ends_a_test = line.starts_with('"') && running_ != nullptr && shows_only_results_;
+    if (!ends_a_test && !line.starts_with("build_commit,")) return false;
+    shows_only_results_ = true;
+    if (ends_a_test) {
+      recording_.note_build_files();
+      ends_ns_.push_back(arrived - recording_.origin());
+      show_progress(fmt::format("llama-bench: {} done", counted(std::ssize(ends_ns_), "test")));
+    }
+    end_repetition();
+    running_ = &watched_[std::ssize(ends_ns_) + 1];
+    recording_.end_warm_up();
+    recording_.witness()->expect_threads_to_end();
+    recording_.witness()->begin();
+    return true;
+  }
+
+  // Works back from the end of a test to the start of each repetition. They follow each other without a gap, unless
+  // each first fills the context.
+  static std::vector<Nanos> starts_before(Nanos end, const BenchTest& test) {
+    if (test.depth > 0) return {};
+    std::vector<Nanos> starts(test.samples_ns.size());
+    for (std::size_t i = starts.size(); i > 0; --i) {
+      end -= test.samples_ns[i - 1];
+      starts[i - 1] = end;
+    }
+    return starts;
+  }
+
   void end_repetition() {
     if (running_ != nullptr) add_up(running_->machine, recording_.witness()->end());
     running_ = nullptr;
@@ -115,6 +157,8 @@ class BenchReader {
   // Adds the tests of llama-bench's result file to the raw data, and returns how many there were.
   std::size_t store_tests() {
     end_repetition();
+    log_.flush();
+    recording_.note_placement(recording_.private_file("llama-bench.log"));
     std::size_t stored = 0;
     for (const json::value& row : find_json_objects(read_if_present(results_).value_or(""), 8, 10'000).objects) {
       if (!at(row, "samples_ns").is_array()) continue;
@@ -125,6 +169,9 @@ class BenchReader {
       test.generated_tokens = integer_at(row, "n_gen").value_or(0);
       test.depth = integer_at(row, "n_depth").value_or(0);
       test.samples_ns = decode<std::vector<Nanos>>(at(row, "samples_ns"));
+      // In ik_llama.cpp's test "tg128@pp4096", the prompt is the depth.
+      if (contains(text_at(row, "test"), "@pp")) test.depth = std::exchange(test.prompt_tokens, 0);
+      if (stored <= ends_ns_.size()) test.starts_ns = starts_before(ends_ns_[stored - 1], test);
       recording_.raw.tests.push_back(std::move(test));
     }
     return stored;
@@ -138,12 +185,21 @@ class BenchReader {
   std::string recent_;                         // llama-bench's last lines, in case it fails
   std::map<std::int64_t, BenchTest> watched_;  // by llama-bench's number for the test
   BenchTest* running_ = nullptr;
+  bool shows_only_results_ = false;
+  std::vector<Nanos> ends_ns_;  // of each test, where llama-bench shows only that
 };
 
 Command for_one_test(Command command, const BenchTest& test) {
   Strings& words = command.words;
+  bool takes_depths_as_tests = false;
+  for (auto pair = std::ranges::find(words, "-gp"); pair != words.end(); pair = std::ranges::find(words, "-gp")) {
+    words.erase(pair, pair + 2);
+    takes_depths_as_tests = true;
+  }
+  const bool is_a_depth_test = takes_depths_as_tests && test.depth > 0;
+  if (is_a_depth_test) append(words, {"-gp", fmt::format("{},{}", test.depth, test.generated_tokens)});
   for (const auto& [flag, value] :
-       {std::pair{"-p", test.prompt_tokens}, {"-n", test.generated_tokens}, {"-d", test.depth}}) {
+       {std::pair{"-p", test.prompt_tokens}, {"-n", is_a_depth_test ? 0 : test.generated_tokens}, {"-d", test.depth}}) {
     const auto given = std::ranges::find(words, flag);
     if (given != words.end()) *(given + 1) = std::to_string(value);
   }

@@ -194,9 +194,8 @@ void MeteredEngine::size_cache_budget() {
   const std::int64_t most_slots = std::max<std::int64_t>(1, server_slots.value_or(kMostSlotsIfUnknown));
   slots_ = std::clamp<std::int64_t>(options_.parallel.value_or(server_slots.value_or(1)), 1, most_slots);
   // An engine whose slots may share one cache does not say whether they do, so only a config's total is trusted.
-  const Launcher* launcher = engine_kind(server.engine).launcher;
   Count cache = server.context ? server.context : settings.context;
-  if (launcher != nullptr && launcher->slots_share_context) {
+  if (server.slots_may_share_context) {
     cache = std::max(cache, integer_at(launched, "context"));
   } else if (cache && server_slots) {
     *cache *= *server_slots;

@@ -7,7 +7,7 @@
 #include "base/pattern.hpp"
 #include "base/scope_exit.hpp"
 #include "embedded.hpp"
-#include "engine/llama_cpp_launch.hpp"
+#include "engine/llama_cpp_tools.hpp"
 #include "formats/gguf.hpp"
 #include "kinds/quality/kind.hpp"
 #include "measure/prompts.hpp"

@@ -48,20 +48,34 @@ Figure idle_watts(const RigSettings& settings, const Traces& traces) {
   return energy ? divide(energy->joules, energy->seconds) : std::nullopt;
 }
 
+// Whether the GPU ran the test: by its sensor, or where that tells nothing, by the engine's own list.
+bool ran_the_test(const Run& run, const Traces& traces, std::size_t number) {
+  const Gpu& gpu = run.hardware->gpus[number];
+  if (!gpu.has_sensor || number >= run.sensors.size()) return gpu.device.has_value();
+  if (traces.gpus_in_use().empty()) return gpu.device.has_value();
+  return std::ranges::contains(traces.gpus_in_use(), &run.sensors[number], &Traces::Trace::info);
+}
+
+json::value count_of_gpus_used(const Run& run, const Traces& traces) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < run.hardware->gpus.size(); ++i) count += ran_the_test(run, traces, i) ? 1 : 0;
+  return count > 0 ? json::value(count) : json::value();
+}
+
 // Lists the machine's GPUs. The GPUs that ran the test come first.
 json::array result_gpus(const Run& run, const Traces& traces) {
   json::array used;
   json::array unused;
-  for (std::size_t i = 0; i < std::min(run.hardware->gpus.size(), run.sensors.size()); ++i) {
+  for (std::size_t i = 0; i < run.hardware->gpus.size(); ++i) {
     const Gpu& gpu = run.hardware->gpus[i];
-    const bool in_use = std::ranges::contains(traces.gpus_in_use(), &run.sensors[i], &Traces::Trace::info);
-    json::array& list = in_use ? used : unused;
+    json::array& list = ran_the_test(run, traces, i) ? used : unused;
+    const MaybeText pcie = gpu.has_sensor && i < run.sensors.size() ? run.sensors[i].pcie : std::nullopt;
     list.push_back(json::object{{"model", gpu.model},
                                 {"vram_gb", as_gb(gpu.memory_bytes)},
                                 {"driver", encode(gpu.driver)},
                                 {"runtime", encode(gpu.runtime)},
                                 {"power_limit_w", encode(gpu.power_limit_w)},
-                                {"pcie", encode(run.sensors[i].pcie)}});
+                                {"pcie", encode(pcie)}});
   }
   used.insert(used.end(), unused.begin(), unused.end());
   return used;
@@ -75,28 +89,27 @@ json::object rig_result(const Run& run, const RigSettings& settings, const Trace
   const Telemetry& seen = *run.telemetry;
   const auto& files = run.launch->files;
   const auto model_file = std::ranges::find_if(files, [](const auto& file) { return file.first.ends_with(".gguf"); });
-  const json::object known{
-      {"schema", kResultSchema},
-      {"date", run.started.substr(0, 10)},
-      {"system.os", hardware.os},
-      {"system.cpu.model", hardware.cpu},
-      {"system.cpu.cores", hardware.cores},
-      {"system.cpu.threads", hardware.threads},
-      {"system.ram.total_gb", as_gb(hardware.ram_bytes)},
-      {"engine.name", run.server.engine},
-      {"engine.version", encode(run.server.version)},
-      {"engine.backend", encode(run.launch->backend)},
-      {"test.tier", test.id},
-      {"test.model", test.model},
-      {"test.quant", test.quant},
-      {"test.model_sha256", model_file != files.end() ? encode(model_file->second) : nullptr},
-      {"test.gpus_used", traces.gpus_in_use().empty() ? json::value() : traces.gpus_in_use().size()},
-      {"telemetry.idle_w", rounded(idle_watts(settings, traces))},
-      {"telemetry.power_w.max", rounded(seen.max_power_w)},
-      {"telemetry.temp_c.max", encode(seen.max_temperature_c)},
-      {"telemetry.vram_used_gb.max", as_gb(seen.peak_vram_bytes)},
-      {"telemetry.throttled", encode(run.throttled)},
-      {"gpus", result_gpus(run, traces)}};
+  const json::object known{{"schema", kResultSchema},
+                           {"date", run.started.substr(0, 10)},
+                           {"system.os", hardware.os},
+                           {"system.cpu.model", hardware.cpu},
+                           {"system.cpu.cores", hardware.cores},
+                           {"system.cpu.threads", hardware.threads},
+                           {"system.ram.total_gb", as_gb(hardware.ram_bytes)},
+                           {"engine.name", run.server.engine},
+                           {"engine.version", encode(run.server.version)},
+                           {"engine.backend", encode(run.launch->backend)},
+                           {"test.tier", test.id},
+                           {"test.model", test.model},
+                           {"test.quant", test.quant},
+                           {"test.model_sha256", model_file != files.end() ? encode(model_file->second) : nullptr},
+                           {"test.gpus_used", count_of_gpus_used(run, traces)},
+                           {"telemetry.idle_w", rounded(idle_watts(settings, traces))},
+                           {"telemetry.power_w.max", rounded(seen.max_power_w)},
+                           {"telemetry.temp_c.max", encode(seen.max_temperature_c)},
+                           {"telemetry.vram_used_gb.max", as_gb(seen.peak_vram_bytes)},
+                           {"telemetry.throttled", encode(run.throttled)},
+                           {"gpus", result_gpus(run, traces)}};
   for (const auto& [path, value] : known) put_at(result, path, value);
   for (const DepthRow& row : rows_of<DepthRow>(run)) {
     if (row.reads_a_prompt()) {

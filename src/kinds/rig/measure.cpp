@@ -1,6 +1,6 @@
 #include "kinds/rig/measure.hpp"
 
-#include "engine/llama_cpp_launch.hpp"
+#include "engine/llama_cpp_tools.hpp"
 #include "engine/ollama_launch.hpp"
 #include "kinds/depth/bench_reader.hpp"
 #include "kinds/rig/kind.hpp"

@@ -1,10 +1,12 @@
 #include "kinds/rig/plan.hpp"
 
+#include "engine/llama_cpp_launch.hpp"
 #include "engine/ollama_launch.hpp"
 #include "formats/gguf.hpp"
 #include "kinds/rig/results.hpp"
 #include "net/download.hpp"
 #include "os/files.hpp"
+#include "os/machine.hpp"
 #include "os/system.hpp"
 
 namespace tokdyno {
@@ -34,35 +36,55 @@ RigTests tests_on_offer(const RigOptions& options) {
   return tests;
 }
 
-double memory_gb(Sensors& sensors, std::int64_t index) {
-  return static_cast<double>(sensors.all[static_cast<std::size_t>(index)]->gpu->memory_bytes.value_or(0)) / kGiB;
+double memory_gb(const Card& card) {
+  Count bytes = card.sensor ? card.sensor->gpu->memory_bytes : std::nullopt;
+  if (!bytes && card.device) bytes = card.device->memory_bytes;
+  // A DGX Spark's driver gives no size, since all of the RAM is the GPU's.
+  if (!bytes && card.is_integrated()) bytes = read_machine_memory().total;
+  return static_cast<double>(bytes.value_or(0)) / kGiB;
 }
 
-// Returns the GPUs that were asked for, or else all GPUs, the largest first. A GPU that shares the CPU's memory goes
-// last, since it is slower than a card beside it.
-std::vector<std::int64_t> usable_gpus(Sensors& sensors, const std::vector<std::int64_t>& asked) {
+// Lists the GPUs as llama-bench sees them, or by their sensors if `program` is empty or gives no list.
+Cards cards_for_rig(Guard& guard, const Path& program) {
+  const DeviceList listed =
+      program.empty() ? DeviceList() : kLlamaCppLauncher.list_devices(plan_program({}, program).command);
+  if (listed.backend == "CPU")
+    refuse("the leaderboard is for GPUs, and {} finds none. Install a build of llama.cpp for your GPU.",
+           program.string());
+  return list_cards(guard.sensors(), listed.devices, environment());
+}
+
+// Returns the GPUs that were asked for, or else those that the engine can use, the largest first. llama.cpp leaves an
+// integrated GPU out where there is a card, and so does this.
+std::vector<std::int64_t> usable_gpus(const Cards& cards, const std::vector<std::int64_t>& asked) {
+  const auto card = [&](std::int64_t number) -> const Card& { return cards[static_cast<std::size_t>(number)]; };
+  const bool engine_lists_gpus = std::ranges::any_of(cards, [](const Card& any) { return any.device.has_value(); });
   std::vector<std::int64_t> gpus;
-  while (gpus.size() < sensors.all.size() && sensors.all[gpus.size()]->gpu) gpus.push_back(std::ssize(gpus));
+  for (std::int64_t number = 0; number < std::ssize(cards); ++number) {
+    if (card(number).is_allowed && (card(number).device || !engine_lists_gpus)) gpus.push_back(number);
+  }
   if (gpus.empty())
     refuse(
-        "the leaderboard is for GPUs, and tokdyno can read none here. `tokdyno doctor` says why; a board's /bench.txt "
+        "the leaderboard is for GPUs, and tokdyno finds none here. `tokdyno doctor` says why; a board's /bench.txt "
         "works without tokdyno.");
-  for (const std::int64_t index : asked) {
-    if (std::ranges::count(gpus, index) == 0 || std::ranges::count(asked, index) > 1)
-      refuse("--gpu {}: there is no such GPU, or it is named twice. `tokdyno doctor` lists them.", index);
+  for (const std::int64_t number : asked) {
+    if (!std::ranges::contains(gpus, number) || std::ranges::count(asked, number) > 1)
+      refuse(
+          "--gpu {}: there is no such GPU for this engine and job, or it is named twice. `tokdyno doctor` lists them.",
+          number);
   }
   if (!asked.empty()) return asked;
-  std::ranges::stable_sort(gpus, {}, [&](std::int64_t index) {
-    return std::pair(sensors.all[static_cast<std::size_t>(index)]->gpu->unified_memory, -memory_gb(sensors, index));
-  });
+  const auto is_integrated = [&](std::int64_t number) { return card(number).is_integrated(); };
+  if (!std::ranges::all_of(gpus, is_integrated)) std::erase_if(gpus, is_integrated);
+  std::ranges::stable_sort(gpus, std::greater(), [&](std::int64_t number) { return memory_gb(card(number)); });
   return gpus;
 }
 
 // Returns how many of `gpus`, taken in order, the test needs. Returns 0 if they are not enough.
-std::size_t cards_needed(Sensors& sensors, const std::vector<std::int64_t>& gpus, const RigTest& test) {
+std::size_t cards_needed(const Cards& cards, const std::vector<std::int64_t>& gpus, const RigTest& test) {
   double total = 0;
   for (std::size_t count = 1; count <= gpus.size(); ++count) {
-    total += memory_gb(sensors, gpus[count - 1]);
+    total += memory_gb(cards[static_cast<std::size_t>(gpus[count - 1])]);
     if (total >= kReportedShare * test.memory_gb) return count;
   }
   return 0;
@@ -71,7 +93,7 @@ std::size_t cards_needed(Sensors& sensors, const std::vector<std::int64_t>& gpus
 // Says how the file differs from the test's model. The text is empty if the file is that model.
 std::string mismatch_of(const Path& file, const RigTest& test) {
   const GgufHeader header = read_gguf_header(file);
-  const auto bytes = static_cast<std::int64_t>(fs::file_size(file));
+  const auto bytes = header.file_bytes;
   const auto near = [](double found, double wanted) { return std::abs(found / wanted - 1) <= 0.03; };
   if (test.architecture && header.architecture != test.architecture)
     return fmt::format("its architecture is {}, not {}", excerpt(header.architecture), *test.architecture);
@@ -138,13 +160,13 @@ RigPlan plan_rig(Guard& guard, const RigOptions& options) {
     refuse("the test needs llama-bench, or else Ollama. Install llama.cpp, or give --llama-bench PATH.");
   if (!options.model_file.empty() && !is_file(options.model_file))
     refuse("--model-file: there is no file {}", options.model_file);
-  Sensors& sensors = guard.sensors();
+  const Cards machine = cards_for_rig(guard, program.value_or(""));
   RigPlan rig{.llama_bench = program.value_or(""), .no_mmap = options.no_mmap};
-  rig.gpus = usable_gpus(sensors, options.gpus);
+  rig.gpus = usable_gpus(machine, options.gpus);
   const RigTests tests = tests_on_offer(options);
   rig.test =
-      choose_test(tests, options, [&](const RigTest& test) { return cards_needed(sensors, rig.gpus, test) > 0; });
-  const std::size_t cards = cards_needed(sensors, rig.gpus, rig.test);
+      choose_test(tests, options, [&](const RigTest& test) { return cards_needed(machine, rig.gpus, test) > 0; });
+  const std::size_t cards = cards_needed(machine, rig.gpus, rig.test);
   if (cards == 0)
     refuse("test {} needs {:g} GB of GPU memory, and these GPUs have less", rig.test.id, rig.test.memory_gb);
   if (options.gpus.empty()) rig.gpus.resize(cards);
