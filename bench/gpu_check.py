@@ -91,9 +91,12 @@ def measure(folder: Path, *args: str) -> list[Json]:
     return printed if isinstance(printed, list) else [printed]
 
 
-def write_rig_test(folder: Path, model: Path) -> str:
+def write_rig_test(folder: Path, model: Path, rehearse: bool) -> str:
     test = {"id": "R", "model": "random", "quant": "Q4_0", "repository": "none/none", "file": model.name}
     numbers = {"bytes": model.stat().st_size, "memory_gb": 6}
+    if rehearse:
+        test["quant"] = "F16"
+        numbers |= {"memory_gb": 1, "idle_s": 0, "repeat": 2}
     (folder / "tests.json").write_text(json.dumps([test | numbers]))
     return "tests.json"
 
@@ -108,16 +111,14 @@ def compare_speeds(folder: Path, model: Path, runs: dict[str, Json]) -> list[Com
     (folder / "llama-bench.json").write_bytes(printed)
     reading, writing = (test["avg_ts"] for test in json.loads(printed))
     chat = runs["chat"]["results"][0]
-    comparisons = [
+    return [
         Comparison("chat's TPOT, ms; the server's own", chat["tpot_ms"]["mean"], chat["server_tpot_ms"], 0.02),
         Comparison("The llama-bench ladder's pp512", speed_of(runs["depth-llama-bench"], "pp512"), reading, 0.05),
         Comparison("The llama-bench ladder's tg128", speed_of(runs["depth-llama-bench"], "tg128"), writing, 0.05),
         # A server also samples and streams each token, which llama-bench does not.
         Comparison("The served ladder's tg128", speed_of(runs["depth-server"], "tg128"), writing, 0.15),
+        Comparison("rig's tg128", speed_of(runs["rig"], "tg128"), writing, 0.05),
     ]
-    if "rig" in runs:
-        comparisons.append(Comparison("rig's tg128", speed_of(runs["rig"], "tg128"), writing, 0.05))
-    return comparisons
 
 
 def compare_sensors(folder: Path, run: Json) -> list[Comparison]:
@@ -158,7 +159,7 @@ def measure_all(folder: Path, model: Path, rehearse: bool) -> dict[str, Json]:
         with logging_nvidia_smi(folder / "nvidia-smi.csv"):
             runs = measure(folder, *chat)
         runs += measure(folder, "depth", "whole.toml", "--pause", "1")
-        runs += measure(folder, "rig", "--tests", write_rig_test(folder, model), "--model-file", str(model))
+    runs += measure(folder, "rig", "--tests", write_rig_test(folder, model, rehearse), "--model-file", str(model))
     runs += measure(
         folder, "ab", "whole.toml", "no-flash.toml", "--precision", "10" if rehearse else "2", "--max-time", "150"
     )
@@ -194,7 +195,7 @@ def main() -> int:
     parser.add_argument("llama_cpp", type=Path, help="a folder or tar archive with llama-server and llama-bench")
     parser.add_argument("--keep", type=Path, help="a new folder in which to keep the lab and the witnesses' output")
     parser.add_argument("--model", type=Path, help="a Q4_0 model to use in place of a random one")
-    parser.add_argument("--rehearse", action="store_true", help="for a software GPU: a tiny model, no rig, no sensors")
+    parser.add_argument("--rehearse", action="store_true", help="for a software GPU: a tiny model, and no sensors")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:

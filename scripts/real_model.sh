@@ -6,14 +6,19 @@ hub_file() { # REPOSITORY FILE TO
     "${HF_ENDPOINT:-https://huggingface.co}/$1/resolve/main/$2"
 }
 
+fetch_real_safetensors() { # FOLDER
+  local file
+  mkdir -p "$1"
+  for file in config.json generation_config.json special_tokens_map.json tokenizer{,_config}.json model.safetensors; do
+    hub_file HuggingFaceTB/SmolLM2-135M-Instruct "$file" "$1/$file" || return 1
+  done
+}
+
 # Ollama converts safetensors, and llama-server loads the blob that it makes. A subshell, so the trap is its own.
 convert_real_model() ( # TO QUANTISATION
   work=$(mktemp -d "$cache/convert.XXXXXX")
   trap 'kill "${server:-}" 2>/dev/null || true; rm -rf "$work"' EXIT
-  mkdir "$work/source"
-  for file in config.json generation_config.json special_tokens_map.json tokenizer{,_config}.json model.safetensors; do
-    hub_file HuggingFaceTB/SmolLM2-135M-Instruct "$file" "$work/source/$file" || exit 1
-  done
+  fetch_real_safetensors "$work/source" || exit 1
   need_ollama
   port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
   export OLLAMA_HOST=127.0.0.1:$port OLLAMA_MODELS=$work/store OLLAMA_NO_CLOUD=1 HOME=$work

@@ -26,7 +26,11 @@ class LlamaCpp final : public OpenAiEngine {
     if (const auto build = text_at(props, "build_info"); !build.empty()) info.version = build;
     read_props(props);
     // ik_llama.cpp is a fork that speaks the same API. Only it has these two fields.
-    if (at(props, "model_name").is_string() && at(props, "system_prompt").is_string()) info.engine = kIkLlamaCpp;
+    if (at(props, "model_name").is_string() && at(props, "system_prompt").is_string()) {
+      info.engine = kIkLlamaCpp;
+      // It reports no version. The hash of its files tells its builds apart, and that is taken only beside a version.
+      info.version = info.version.value_or("unknown");
+    }
     info.calls_tools = flag_at(props, "chat_template_caps.supports_tool_calls");
     for (const char* key :
          {"temperature", "top_p", "top_k", "min_p", "repeat_penalty", "presence_penalty", "frequency_penalty"}) {

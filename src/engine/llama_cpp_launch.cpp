@@ -51,10 +51,14 @@ Strings old_load_flags(const json::value& mode) {
   return {mode == "mmap+mlock" ? "--mlock" : "--direct-io"};
 }
 
-// Newer builds say where a model went only at the level "trace". A trial needs "debug", which names each layer.
+// Newer builds say where a model went only at level 4, "trace". On older ones that level logs every token, and their
+// default says it. The first builds with "trace" do not list it, but gained --no-log-prefix at the same time.
+// A trial needs the level above, which names each layer's device.
 Strings log_level_flags(const Config& config, const Help& help) {
-  const auto level = Pattern(config.is_trial ? R"((\d): debug)" : R"((\d): trace)").find(help.entry_of("-lv"));
-  return level ? Strings{"-lv", (*level)[1]} : Strings{};
+  if (!help.has("-lv")) return {};
+  if (config.is_trial) return {"-lv", "5"};
+  const bool has_trace = contains(help.entry_of("-lv"), "4: trace") || help.has("--no-log-prefix");
+  return has_trace ? Strings{"-lv", "4"} : Strings{};
 }
 
 void plan_llama(const Config& config, const Path& /*scratch*/, LaunchPlan& plan) {

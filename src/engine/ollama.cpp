@@ -82,7 +82,8 @@ class Ollama final : public Engine {
     const bool was_launched = !pinned.empty();
     if (plain_ || was_launched || !is_an_imitators_answer(first)) return false;
     // Ollama itself answers 404 for a model that it lacks.
-    const bool lacks_the_model = !first.ok() && contains(first.error, info.model);
+    const bool lacks_the_model = contains(first.error, fmt::format("model '{}' not found", info.model)) ||
+                                 contains(first.error, "try pulling it");
     if (lacks_the_model) return false;
     plain_.emplace(endpoint_);
     plain_->info.model = info.model;

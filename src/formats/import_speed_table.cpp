@@ -24,10 +24,10 @@ bool read_speed_table(const json::value& record, std::vector<ImportedTest>& test
     if (test.name.empty()) return false;
     set_speed(test, cell);
     keep_other_fields(record, is_read_from_a_speed_table, test);
-    test.settings["column"] = title;
+    test.settings["column"] = found.size() + 1;
     found.push_back(std::move(test));
   }
-  // The column's title is kept only where it is needed to tell two tests apart.
+  // The number of the speed column is kept only where it is needed to tell two tests apart.
   for (ImportedTest& test : found) {
     if (std::ranges::count(found, test.name, &ImportedTest::name) == 1) test.settings.erase("column");
   }

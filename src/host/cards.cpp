@@ -55,10 +55,10 @@ bool is_its_makers_integrated_gpu(const Sensor& sensor, const Device& device) {
 }
 
 // Marks the cards of one maker that a list such as "0,2" or "GPU-8f3c2a10" leaves out.
-void apply_list(Cards& cards, std::string_view maker, const std::string& list) {
+void apply_list(GpuCards& cards, std::string_view maker, const std::string& list) {
   const auto entries = split(list, ',');
   std::int64_t number = 0;
-  for (Card& card : cards) {
+  for (GpuCard& card : cards) {
     if (card.sensor->maker != maker) continue;
     const auto names_it = [&](std::string_view entry) {
       // An id that the sensor cannot check, such as that of a part of a card, may be this card's.
@@ -71,11 +71,11 @@ void apply_list(Cards& cards, std::string_view maker, const std::string& list) {
   }
 }
 
-bool has_maker(const Cards& cards, std::string_view maker) {
-  return std::ranges::any_of(cards, [&](const Card& card) { return card.sensor && card.sensor->maker == maker; });
+bool has_maker(const GpuCards& cards, std::string_view maker) {
+  return std::ranges::any_of(cards, [&](const GpuCard& card) { return card.sensor && card.sensor->maker == maker; });
 }
 
-void apply_lists(Cards& cards, const Environment& environment) {
+void apply_lists(GpuCards& cards, const Environment& environment) {
   if (environment.contains(kCudaList)) apply_list(cards, "NVIDIA", environment.at(kCudaList));
   for (const char* name : {kRocrList, kHipList, kCudaList}) {
     if (!environment.contains(name) || (name == kCudaList && has_maker(cards, "NVIDIA"))) continue;
@@ -86,11 +86,11 @@ void apply_lists(Cards& cards, const Environment& environment) {
 
 // Finds the card of a device among those that its backend has not matched yet. Returns null if no sensor is the
 // device's.
-Card* match_device(Cards& cards, const Device& device, const std::set<const Card*>& taken) {
+GpuCard* match_device(GpuCards& cards, const Device& device, const std::set<const GpuCard*>& taken) {
   const bool prefers_allowed = follows_its_makers_list(device);
   for (const auto is_a_match : {has_the_same_name, has_the_same_maker_and_memory, is_its_makers_integrated_gpu}) {
     for (const bool only_allowed : {prefers_allowed, false}) {
-      for (Card& card : cards) {
+      for (GpuCard& card : cards) {
         const bool is_free = card.sensor && !taken.contains(&card) && (card.is_allowed || !only_allowed);
         if (is_free && is_a_match(*card.sensor, device)) return &card;
       }
@@ -99,8 +99,8 @@ Card* match_device(Cards& cards, const Device& device, const std::set<const Card
   return nullptr;
 }
 
-void note_twins(Cards& cards) {
-  for (Card& card : cards) {
+void note_twins(GpuCards& cards) {
+  for (GpuCard& card : cards) {
     if (!card.sensor || !card.device || follows_its_makers_list(*card.device)) continue;
     for (std::size_t other = 0; other < cards.size(); ++other) {
       const auto& sensor = cards[other].sensor;
@@ -110,24 +110,26 @@ void note_twins(Cards& cards) {
   }
 }
 
-const Card& card_at(const Cards& cards, std::int64_t number) { return cards[static_cast<std::size_t>(number)]; }
+const GpuCard& card_at(const GpuCards& cards, std::int64_t number) { return cards[static_cast<std::size_t>(number)]; }
 
-void require_usable(const Cards& cards, std::int64_t number) {
+void require_usable(const GpuCards& cards, std::int64_t number) {
   if (number < 0 || number >= std::ssize(cards))
     refuse("this machine has no GPU {}. `tokdyno doctor` lists its GPUs.", number);
-  const Card& card = card_at(cards, number);
+  const GpuCard& card = card_at(cards, number);
   if (!card.is_allowed) {
     refuse("GPU {} ({}) is not this job's: a variable such as {} leaves it out. Choose another, or unset the variable.",
            number, card.model(), card.sensor->maker == "AMD" ? kRocrList : kCudaList);
   }
-  const bool engine_lists_gpus = std::ranges::any_of(cards, [](const Card& other) { return other.device.has_value(); });
+  const bool engine_lists_gpus =
+      std::ranges::any_of(cards, [](const GpuCard& other) { return other.device.has_value(); });
   if (engine_lists_gpus && !card.device)
     refuse("this build of the engine cannot use GPU {} ({}). Its --list-devices shows those that it can.", number,
            card.model());
 }
 
 // Returns the variables that hide every card but those `asked` from CUDA and ROCm.
-Environment variables_for(const Cards& cards, const std::vector<std::int64_t>& asked, const Environment& environment) {
+Environment variables_for(const GpuCards& cards, const std::vector<std::int64_t>& asked,
+                          const Environment& environment) {
   Strings nvidia;
   Strings amd;
   Strings amd_places;
@@ -152,11 +154,11 @@ Environment variables_for(const Cards& cards, const std::vector<std::int64_t>& a
 }
 
 // The cards that llama.cpp takes by itself: all that it lists, but an integrated GPU only if there is no other.
-std::vector<std::int64_t> usual_cards(const Cards& cards, bool only_allowed) {
+std::vector<std::int64_t> usual_cards(const GpuCards& cards, bool only_allowed) {
   std::vector<std::int64_t> discrete;
   std::vector<std::int64_t> integrated;
   for (std::int64_t number = 0; number < std::ssize(cards); ++number) {
-    const Card& card = card_at(cards, number);
+    const GpuCard& card = card_at(cards, number);
     if (!card.device || (only_allowed && !card.is_allowed)) continue;
     (card.is_integrated() ? integrated : discrete).push_back(number);
   }
@@ -164,10 +166,10 @@ std::vector<std::int64_t> usual_cards(const Cards& cards, bool only_allowed) {
 }
 
 // CUDA and ROCm number the cards in the order of the list that they are given.
-void renumber_devices(Cards& cards, const std::vector<std::int64_t>& asked) {
+void renumber_devices(GpuCards& cards, const std::vector<std::int64_t>& asked) {
   std::map<std::string, int> next_number;
   for (const std::int64_t number : asked) {
-    Card& card = cards[static_cast<std::size_t>(number)];
+    GpuCard& card = cards[static_cast<std::size_t>(number)];
     if (!card.sensor || !card.device || !follows_its_makers_list(*card.device)) continue;
     const std::string backend = card.device->backend();
     card.device->name = backend + std::to_string(next_number[backend]);
@@ -176,7 +178,8 @@ void renumber_devices(Cards& cards, const std::vector<std::int64_t>& asked) {
 }
 
 GpuChoice cards_to_claim(const CardChoice& choice, const GpuChoice& asked, const Environment& environment) {
-  const bool is_restricted = environment.contains(kVulkanList) || !std::ranges::all_of(choice.cards, &Card::is_allowed);
+  const bool is_restricted =
+      environment.contains(kVulkanList) || !std::ranges::all_of(choice.cards, &GpuCard::is_allowed);
   if (!asked && !is_restricted) return std::nullopt;
   std::set<std::int64_t> claimed(std::from_range, asked.value_or(choice.used));
   const bool engine_lists_gpus = !usual_cards(choice.cards, false).empty();
@@ -193,11 +196,13 @@ GpuChoice cards_to_claim(const CardChoice& choice, const GpuChoice& asked, const
 
 }  // namespace
 
-std::string Card::model() const {
+std::string GpuCard::model() const {
   return sensor && (sensor->knows_its_model || !device) ? sensor->gpu->model : device->model;
 }
 
-bool Card::is_integrated() const { return (sensor && sensor->gpu->unified_memory) || (device && device->integrated); }
+bool GpuCard::is_integrated() const {
+  return (sensor && sensor->gpu->unified_memory) || (device && device->integrated);
+}
 
 void CardChoice::keep_to(const Strings& names) {
   used.clear();
@@ -208,16 +213,16 @@ void CardChoice::keep_to(const Strings& names) {
   }
 }
 
-Cards list_cards(const Sensors& sensors, const std::vector<Device>& devices, const Environment& environment) {
-  Cards cards;
+GpuCards list_cards(const Sensors& sensors, const std::vector<Device>& devices, const Environment& environment) {
+  GpuCards cards;
   for (const auto& sensor : std::span(sensors.all).first(sensors.gpu_count())) cards.push_back({sensor});
   apply_lists(cards, environment);
 
-  std::map<std::string, std::set<const Card*>> taken_by_backend;
-  Cards without_sensors;
+  std::map<std::string, std::set<const GpuCard*>> taken_by_backend;
+  GpuCards without_sensors;
   for (const Device& device : devices) {
-    std::set<const Card*>& taken = taken_by_backend[device.backend()];
-    Card* card = match_device(cards, device, taken);
+    std::set<const GpuCard*>& taken = taken_by_backend[device.backend()];
+    GpuCard* card = match_device(cards, device, taken);
     if (card == nullptr) {
       without_sensors.push_back({.device = device});
       continue;
@@ -232,7 +237,7 @@ Cards list_cards(const Sensors& sensors, const std::vector<Device>& devices, con
   return cards;
 }
 
-CardChoice choose_cards(Cards cards, const GpuChoice& asked, const Environment& environment) {
+CardChoice choose_cards(GpuCards cards, const GpuChoice& asked, const Environment& environment) {
   CardChoice choice{.cards = std::move(cards)};
   const std::vector<std::int64_t> unprompted = usual_cards(choice.cards, false);
   choice.used = usual_cards(choice.cards, true);
@@ -242,7 +247,7 @@ CardChoice choose_cards(Cards cards, const GpuChoice& asked, const Environment& 
     choice.used = unprompted.empty() ? std::vector<std::int64_t>() : *asked;
     renumber_devices(choice.cards, *asked);
   }
-  const auto is_beyond_the_variables = [](const Card& card) {
+  const auto is_beyond_the_variables = [](const GpuCard& card) {
     return card.device && (!card.sensor || !follows_its_makers_list(*card.device));
   };
   const bool differs = !std::ranges::is_permutation(choice.used, unprompted);

@@ -9,7 +9,7 @@
 namespace tokdyno {
 
 // One GPU. Its number, as `tokdyno doctor` and a config's `gpus` give it, is its place in the list of cards.
-struct Card {
+struct GpuCard {
   std::shared_ptr<Sensor> sensor;  // null for a GPU that only the engine lists
   std::optional<Device> device;    // null for a GPU that the engine does not list
   bool is_allowed = true;          // false where a variable such as CUDA_VISIBLE_DEVICES leaves it out
@@ -19,26 +19,26 @@ struct Card {
   [[nodiscard]] std::string model() const;
   [[nodiscard]] bool is_integrated() const;
 };
-using Cards = std::vector<Card>;
+using GpuCards = std::vector<GpuCard>;
 
 // Lists the GPUs that have a sensor, and then those that only the engine lists. `devices` is the engine's list, as it
 // gives it with the variables of `environment`.
-Cards list_cards(const Sensors& sensors, const std::vector<Device>& devices, const Environment& environment);
+GpuCards list_cards(const Sensors& sensors, const std::vector<Device>& devices, const Environment& environment);
 
 // How to tie an engine to its GPUs.
 struct CardChoice {
-  Cards cards;
+  GpuCards cards;
   std::vector<std::int64_t> used;  // those that the engine will use, as far as its list tells
   GpuChoice claimed;               // those to lock, and to wait for
   Environment variables;           // to set for the engine
   // The engine's names of the cards in use, where no variable can hide the others from it.
   std::optional<Strings> device_names;
 
-  [[nodiscard]] const Card& card(std::int64_t number) const { return cards[static_cast<std::size_t>(number)]; }
+  [[nodiscard]] const GpuCard& card(std::int64_t number) const { return cards[static_cast<std::size_t>(number)]; }
   // Takes the engine's devices of these names for the cards in use.
   void keep_to(const Strings& names);
 };
 // `asked` is a config's `gpus`. It refuses a GPU that is not there, or that a scheduler or the engine rules out.
-CardChoice choose_cards(Cards cards, const GpuChoice& asked, const Environment& environment);
+CardChoice choose_cards(GpuCards cards, const GpuChoice& asked, const Environment& environment);
 
 }  // namespace tokdyno

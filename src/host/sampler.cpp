@@ -43,9 +43,10 @@ bool has_other_work(const std::shared_ptr<Sensor>& sensor) {
   // Utilisation is a mean over up to a second, so it may still show the previous run.
   constexpr Nanos kLongestLag = 1200 * kMillisecond;
   const Nanos deadline = now() + kLongestLag;
+  const std::int64_t most_idle_bytes = (sensor->has_baseline ? 600 : 300) * kMiB;
   while (true) {
     const auto sample = ask_sensor(sensor, [](Sensor& gpu) { return gpu.read(false); });
-    if (!sample || sample->busy_percent < kLeastBusyPercent || sample->memory_bytes <= 300 * kMiB) return false;
+    if (!sample || sample->busy_percent < kLeastBusyPercent || sample->memory_bytes <= most_idle_bytes) return false;
     if (now() > deadline) return true;
     sleep_for(kSampleInterval);
   }

@@ -30,7 +30,7 @@ Hardware take_snapshot(const Sensors& sensors, const MaybeText& label) {
 
 void add_engines_view(const CardChoice& choice, Hardware& hardware) {
   for (std::size_t number = 0; number < choice.cards.size(); ++number) {
-    const Card& card = choice.cards[number];
+    const GpuCard& card = choice.cards[number];
     if (!card.device) continue;
     if (!card.sensor) hardware.gpus.push_back({.unified_memory = card.is_integrated(), .has_sensor = false});
     Gpu& gpu = hardware.gpus[number];

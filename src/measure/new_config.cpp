@@ -26,7 +26,7 @@ GpuRoom room_on(const CardChoice& choice) {
     add_to(room.when_clean, std::max(device.free_bytes.value_or(0), device.memory_bytes.value_or(0) - kDesktopBytes));
   }
   if (!choice.used.empty()) return room;
-  for (const Card& card : choice.cards) {
+  for (const GpuCard& card : choice.cards) {
     const Count bytes =
         card.sensor && card.is_allowed && !card.is_integrated() ? card.sensor->gpu->memory_bytes : Count();
     if (bytes) add_to(room.when_clean, *bytes - kDesktopBytes);

@@ -57,7 +57,7 @@ void Recording::note_placement(const Path& log) {
 void Recording::match_sensors_to_devices() {
   constexpr std::int64_t kLeastModelBytes = 512 * kMiB;
   for (std::size_t i = 0; i < std::min(cards_.cards.size(), run.sensors.size()); ++i) {
-    const Card& card = cards_.cards[i];
+    const GpuCard& card = cards_.cards[i];
     if (!card.sensor) continue;
     SensorInfo& sensor = run.sensors[i];
     sensor.name = card.model();
@@ -66,7 +66,7 @@ void Recording::match_sensors_to_devices() {
       run.launch->mismatches.push_back(fmt::format("it also used GPU {}, which is not among its GPUs", i));
     // Where the sensor cannot list processes, the engine's own word decides.
     const bool engine_lists_gpus =
-        std::ranges::any_of(cards_.cards, [](const Card& any) { return any.device.has_value(); });
+        std::ranges::any_of(cards_.cards, [](const GpuCard& any) { return any.device.has_value(); });
     if (sensor.holds_engine || !engine_lists_gpus || !card.twins.empty()) continue;
     const bool is_in_use = run.hardware->gpus[i].device.has_value();
     if (is_in_use && !sensor.was_busy_before) sensor.holds_engine = true;

@@ -13,6 +13,10 @@ std::string describe_field(std::string_view key, const json::value& value) {
   return plain_text(value);
 }
 
+std::string describe_cpu(const Hardware& hardware) {
+  return fmt::format("{}, {}", hardware.cpu, counted(hardware.cores, "core"));
+}
+
 }  // namespace
 
 std::string describe_gpu(const Gpu& gpu) {
@@ -33,11 +37,12 @@ std::string describe_hardware(const Hardware& hardware, Strings used) {
   }
   Strings parts;
   for (const auto& [card, count] : cards) parts.push_back(count > 1 ? fmt::format("{} × {}", count, card) : card);
-  return parts.empty() ? fmt::format("{}, {}", hardware.cpu, counted(hardware.cores, "core")) : join(parts, " + ");
+  return parts.empty() ? describe_cpu(hardware) : join(parts, " + ");
 }
 
 std::string machine_of(const Run& run) {
   if (!run.hardware) return was_measured_by_tokdyno(run) ? "remote server" : "unknown machine";
+  if (std::ranges::contains(run.tags, "on CPU")) return describe_cpu(*run.hardware);
   return describe_hardware(*run.hardware, run.telemetry ? run.telemetry->gpus_used : Strings());
 }
 

@@ -149,7 +149,7 @@ class Bench:
     def run(self, *args, status=0, stdin=None, **how):
         child = self.start(*args, stdin=subprocess.PIPE, **how)
         out, err = child.communicate(stdin, timeout=280)
-        assert child.returncode == status, f"{out}\n{err}"
+        assert status is None or child.returncode == status, f"{out}\n{err}"
         return subprocess.CompletedProcess(args, status, out, err)
 
     def json(self, command, *args, **how):

@@ -1,8 +1,9 @@
 import csv
 import json
+import re
 
 import pytest
-from harness import check, names, shared
+from harness import ROOT, check, names, shared
 
 TABLE = """\
 | model | size | backend | ngl | test | t/s |
@@ -53,6 +54,16 @@ SAVED = {
     "json": PRETTY.encode(),
     "json with stderr": PRETTY.replace("  },\n", "  }llama-bench: benchmark 2/2: starting\n,\n").encode(),
     "json lines": "".join(f"12:00:01 {json.dumps(item)}\n" for item in RECORDS).encode(),
+    "inside a string": json.dumps({"rc": 0, "stdout": TABLE}).encode(),
+    "json inside a string": json.dumps({"stdout": PRETTY}).encode(),
+    "only a string": json.dumps(TABLE).encode(),
+    "a list of lines": json.dumps(TABLE.splitlines(keepends=True), indent=1).encode(),
+    "no outer bars": "".join(line.strip("| ") + "\n" for line in TABLE.splitlines()).encode(),
+    "no first bar": "".join(line.lstrip("| ") + "\n" for line in TABLE.splitlines()).encode(),
+    "no last bar in the rows": TABLE.replace("16 |", "16").replace("50 |", "50").encode(),
+    "markup": TABLE.replace("t/s", "__t/s__").replace("Q4_0", r"Q4\_0").replace("±", "&plusmn;").encode(),
+    "an escaped bar": TABLE.replace("CUDA", r"CUDA\|RPC").replace("pp512", "`pp512`").encode(),
+    "short rows": TABLE.replace("t/s |", "t/s | note |").encode(),
     "wrapped": json.dumps({"machine": "mine", "results": RECORDS}).encode(),
 }
 
@@ -106,9 +117,10 @@ def test_published_files_give_their_known_values(bench):
             assert "holds no results" in bench.refusal(*args)
             continue
         rows = bench.json(*args)["results"]
-        # The list counts only llama-bench's tests, and one file also has 108 rows of llama-batched-bench.
+        # The list counts only llama-bench's tests, and two files also have tables of llama-batched-bench.
         batched = [row for row in rows if "overall_tok_s" in row and row["name"].startswith(("pp", "tg"))]
-        assert len(batched) == (216 if "batched" in expected["file"] else 0)
+        printed = re.findall(rb"(?m)^\|( +[\d.]+ \|){10}", (folder / expected["file"]).read_bytes())
+        assert len(batched) == 2 * len(printed)
         rows = [row for row in rows if row not in batched]
         assert len(rows) == int(expected["tests"]), expected["file"]
         for headline, value in ((expected[f"headline_{n}"], expected[f"value_{n}"]) for n in (1, 2)):
@@ -120,3 +132,48 @@ def test_published_files_give_their_known_values(bench):
                 assert row[field] == pytest.approx(float(value), abs=10 ** -len(value.split(".")[1])), expected["file"]
             if headline.startswith(("first: pp", "last: tg1", "last: tg3")):
                 assert row["name"] == headline.split(": ")[1]
+
+
+def speeds(run):
+    return [(row["name"], row["tok_s"]) for row in run["results"]]
+
+
+def test_a_depth_as_ik_llama_cpp_writes_it(bench):
+    table = TABLE.replace("tg128 @ d4096", "tg128@pp4096")
+    assert names(bench.json("import", stdin=table)) == ["pp512", "tg128 @ d4096"]
+    row = {"n_prompt": 512, "n_gen": 64, "avg_ts": 12.5, "test": "tg64@pp512", "samples_ns": [5_120_000_000]}
+    assert speeds(bench.json("import", stdin=json.dumps([row]))) == [("tg64 @ d512", 12.5)]
+
+
+@pytest.mark.parametrize(
+    ("file", "tests"),
+    [
+        ("llama-batched-bench.txt", ["pp128", "tg16 @ d128", "pp128 (c2)", "tg16 @ d128 (c2)"]),
+        ("llama-sweep-bench.txt", ["pp512", "tg128", "pp512 @ d512", "tg128 @ d512", "pp512 @ d1024", "tg128 @ d1024"]),
+    ],
+)
+def test_each_row_of_a_batch_or_a_sweep_gives_both_speeds(bench, file, tests):
+    path = ROOT / "tests/data/captures/other-benches" / file
+    rows = [line.strip("| ").split("|") for line in path.read_text().splitlines() if line.startswith("|")]
+    columns = [i for i, title in enumerate(rows[0]) if title.strip() in ("S_PP t/s", "S_TG t/s")]
+    run = bench.json("import", path)
+    assert speeds(run) == list(zip(tests, [float(row[i]) for row in rows[2:] for i in columns], strict=True))
+    assert run["settings"]["source"]["n_ubatch"] == 512
+
+
+def test_a_sweep_as_json_lines(bench):
+    line = {"n_threads": 8, "pp": 512, "tg": 128, "n_kv": 1024, "speed_pp": 900.5, "speed_tg": 30.25}
+    assert speeds(bench.json("import", stdin=json.dumps(line))) == [("pp512 @ d1024", 900.5), ("tg128 @ d1024", 30.25)]
+
+
+def test_every_speed_column_is_kept(bench):
+    compared = "Model | Test | t/s before | t/s after | Speedup\n-|-|-|-|-\nm | tg128 | 10.0 | 12.0 | 1.2\n"
+    rows = bench.json("import", stdin=compared)["results"]
+    assert [(row["tok_s"], row["settings"]["column"]) for row in rows] == [(10, 1), (12, 2)]
+    by_chip = "| Chip | pp512 t/s | tg128 t/s |\n|-|-|-|\n| A | 900 ± 3 | 40 ± 1 |\n| B | 700 | OOM |\n"
+    assert speeds(bench.json("import", stdin=by_chip)) == [("pp512", 900), ("tg128", 40), ("pp512", 700), ("tg128", None)]
+
+
+def test_a_row_that_names_no_known_test_is_counted(bench):
+    run = bench.json("import", stdin=TABLE.replace("pp512", "summarise"))
+    assert names(run) == ["tg128 @ d4096"] and "1 row with a speed" in check(run, "complete")["detail"]

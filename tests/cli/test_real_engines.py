@@ -3,10 +3,13 @@
 import contextlib
 import json
 import os
+import shutil
+import subprocess
 import threading
+from pathlib import Path
 
 import pytest
-from harness import call, check, failed_checks, names
+from harness import call, check, failed_checks, free_port, names, wait_until
 
 # Left greedy, the random model sometimes repeats one token until Ollama cuts it off.
 VARIED = ["--extra-body", '{"options": {"temperature": 1.5}}']
@@ -225,3 +228,28 @@ def test_a_real_chat_model(bench):
     for engine in ("llama.cpp", "ollama"):
         run = bench.chat(os.environ["TOKDYNO_REAL_MODEL"], "--engine", engine)
         assert "heat" in (bench.lab / "runs" / run["id"] / "private/transcript.jsonl").read_text().split('"answer"')[-1]
+
+
+def test_apples_engine(bench):
+    if "TOKDYNO_TEST_MLX" not in os.environ:
+        pytest.skip("scripts/test --full installs mlx-lm")
+    folder = Path(os.environ["TOKDYNO_TEST_MLX"])
+    port = free_port()
+    (bench.home / ".cache/huggingface/hub").mkdir(parents=True)
+    bench.spawn(folder / "bin/mlx_lm.server", "--model", folder / "SmolLM2-135M-Instruct", "--port", port)
+    url = f"http://127.0.0.1:{port}"
+    wait_until(lambda: call(url + "/health"), 120)
+    prompts = bench.write("prompts.txt", "Write a long story about a river.\n")
+    run = bench.chat(url, "--max-tokens", 32, "--prompts", prompts)
+    assert run["engine_build"].startswith("mlx-lm 0.") and run["server"]["model"] == "SmolLM2-135M-Instruct"
+    assert check(run, "cold_cache")["result"] == "pass"
+    ladder = bench.json("depth", url, "--depths", 0, "--repeat", 1, "--pause", 0, "--max-tokens", 32)
+    assert all(row["tok_s"] > 0 for row in ladder["results"]) and len(ladder["results"]) == 2
+
+
+def test_a_split_model_is_read_whole(bench, model):
+    split = Path(shutil.which("llama-server")).resolve().with_name("llama-gguf-split")
+    subprocess.run([split, "--no-tensor-first-split", "--split-max-tensors", "20", model, bench.folder / "m"], check=True)
+    first = min(bench.folder.glob("m-*.gguf"))
+    whole, parts = (bench.json("estimate", file, "--gpu", "3090")["model"]["params_b"] for file in (model, first))
+    assert whole == parts

@@ -71,3 +71,9 @@ def test_only_an_engines_own_files_test_its_name():
 
 def test_no_code_branches_on_the_words_of_its_own_errors():
     assert lines_matching(r"contains\((lower\()?\w+\.what\(\)") == []
+
+
+def test_no_two_headers_define_a_type_of_one_name():
+    """The linker would silently take one's member functions for the other's."""
+    types = [name for file in SRC.rglob("*.hpp") if file.name != "nvml_api.hpp" for name in re.findall(r"(?m)^(?:struct|class) (\w+)(?: final)?(?: : [^{]*)? \{", file.read_text())]
+    assert len(types) > 100 and [name for name in set(types) if types.count(name) > 1] == []

@@ -36,7 +36,7 @@ RigTests tests_on_offer(const RigOptions& options) {
   return tests;
 }
 
-double memory_gb(const Card& card) {
+double memory_gb(const GpuCard& card) {
   Count bytes = card.sensor ? card.sensor->gpu->memory_bytes : std::nullopt;
   if (!bytes && card.device) bytes = card.device->memory_bytes;
   // A DGX Spark's driver gives no size, since all of the RAM is the GPU's.
@@ -45,28 +45,28 @@ double memory_gb(const Card& card) {
 }
 
 // Lists the GPUs as llama-bench sees them, or by their sensors if `program` is empty or gives no list.
-Cards cards_for_rig(Guard& guard, const Path& program) {
+GpuCards cards_for_rig(Guard& guard, const Path& program) {
   const DeviceList listed =
       program.empty() ? DeviceList() : kLlamaCppLauncher.list_devices(plan_program({}, program).command);
-  if (listed.backend == "CPU")
-    refuse("the leaderboard is for GPUs, and {} finds none. Install a build of llama.cpp for your GPU.",
-           program.string());
+  if (listed.backend == "CPU" && guard.sensors().has_gpu())
+    say(fmt::format("{} finds no GPU, so the run will not be valid. Install a build of llama.cpp for your GPU.",
+                    program.string()));
   return list_cards(guard.sensors(), listed.devices, environment());
 }
 
 // Returns the GPUs that were asked for, or else those that the engine can use, the largest first. llama.cpp leaves an
 // integrated GPU out where there is a card, and so does this.
-std::vector<std::int64_t> usable_gpus(const Cards& cards, const std::vector<std::int64_t>& asked) {
-  const auto card = [&](std::int64_t number) -> const Card& { return cards[static_cast<std::size_t>(number)]; };
-  const bool engine_lists_gpus = std::ranges::any_of(cards, [](const Card& any) { return any.device.has_value(); });
+std::vector<std::int64_t> usable_gpus(const GpuCards& cards, const std::vector<std::int64_t>& asked) {
+  const auto card = [&](std::int64_t number) -> const GpuCard& { return cards[static_cast<std::size_t>(number)]; };
+  const bool engine_lists_gpus = std::ranges::any_of(cards, [](const GpuCard& any) { return any.device.has_value(); });
   std::vector<std::int64_t> gpus;
   for (std::int64_t number = 0; number < std::ssize(cards); ++number) {
     if (card(number).is_allowed && (card(number).device || !engine_lists_gpus)) gpus.push_back(number);
   }
   if (gpus.empty())
     refuse(
-        "the leaderboard is for GPUs, and tokdyno finds none here. `tokdyno doctor` says why; a board's /bench.txt "
-        "works without tokdyno.");
+        "the leaderboard is for GPUs. llama-bench lists none, and tokdyno can read none here. Install a build of "
+        "llama.cpp for your GPU; `tokdyno doctor` says more.");
   for (const std::int64_t number : asked) {
     if (!std::ranges::contains(gpus, number) || std::ranges::count(asked, number) > 1)
       refuse(
@@ -81,7 +81,7 @@ std::vector<std::int64_t> usable_gpus(const Cards& cards, const std::vector<std:
 }
 
 // Returns how many of `gpus`, taken in order, the test needs. Returns 0 if they are not enough.
-std::size_t cards_needed(const Cards& cards, const std::vector<std::int64_t>& gpus, const RigTest& test) {
+std::size_t cards_needed(const GpuCards& cards, const std::vector<std::int64_t>& gpus, const RigTest& test) {
   double total = 0;
   for (std::size_t count = 1; count <= gpus.size(); ++count) {
     total += memory_gb(cards[static_cast<std::size_t>(gpus[count - 1])]);
@@ -160,7 +160,7 @@ RigPlan plan_rig(Guard& guard, const RigOptions& options) {
     refuse("the test needs llama-bench, or else Ollama. Install llama.cpp, or give --llama-bench PATH.");
   if (!options.model_file.empty() && !is_file(options.model_file))
     refuse("--model-file: there is no file {}", options.model_file);
-  const Cards machine = cards_for_rig(guard, program.value_or(""));
+  const GpuCards machine = cards_for_rig(guard, program.value_or(""));
   RigPlan rig{.llama_bench = program.value_or(""), .no_mmap = options.no_mmap};
   rig.gpus = usable_gpus(machine, options.gpus);
   const RigTests tests = tests_on_offer(options);

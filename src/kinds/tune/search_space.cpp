@@ -44,8 +44,7 @@ std::vector<Dimension> usual_dimensions(const Config& pinned, std::string_view g
   const json::value settings = pinned.settings;
   const GgufHeader header = is_file(pinned.model) ? read_gguf_header(pinned.model) : GgufHeader();
   const std::int64_t layers = header.layers.value_or(0);
-  const MaybeText backend = devices_of(pinned).backend;
-  const bool gpu = backend ? backend != "CPU" : find_sensors().has_gpu();
+  const bool gpu = devices_of(pinned).backend.value_or("CPU") != "CPU" || find_sensors().has_gpu();
   const std::int64_t threads = integer_at(settings, "threads").value_or(1);
   const Launcher& launcher = launcher_of(pinned);
   std::vector<Dimension> space;
