@@ -75,7 +75,7 @@ add_library(core STATIC)
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC Boost::json fmt::fmt-header-only Threads::Threads
                       PRIVATE Boost::url OpenSSL::SSL OpenSSL::Crypto ${CMAKE_DL_LIBS})
-link_libraries_named(core sqlite3 utf8proc ${RE2_LIBRARIES})
+link_libraries_named(core sqlite3 utf8proc yaml-cpp ${RE2_LIBRARIES})
 
 # Adds a unit to the library. It takes the files that match, less those that an earlier unit has taken.
 function(add_unit name)

@@ -25,7 +25,8 @@ need_build_packages() {
     boost=(libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev)
   fi
   need_packages ninja-build ccache libssl-dev libcli11-dev libfmt-dev libtomlplusplus-dev libgtest-dev \
-    libgmock-dev librapidcheck-dev libkainjow-mustache-dev libsqlite3-dev libre2-dev libutf8proc-dev pkgconf "${boost[@]}"
+    libgmock-dev librapidcheck-dev libkainjow-mustache-dev libsqlite3-dev libre2-dev libutf8proc-dev libyaml-cpp-dev \
+    pkgconf "${boost[@]}"
   local program
   for program in c++ cmake npm; do
     command -v "$program" >/dev/null && continue

@@ -128,20 +128,7 @@ std::string slug_of(std::string_view text, std::string_view unique) {
 MaybeText entry_id_of(const Run& run) {
   const Subject subject = kind_of(run).subject;
   if (subject == Subject::no_one_config || subject == Subject::another_tools_work) return std::nullopt;
-  // A launch command that serves several models has one hash for them all.
-  std::string what = run.config_hash ? *run.config_hash + std::string(served_model_hash(run))
-                                     : dump(json::array{run.server.model, run.server.engine, encode(run.engine_build)});
-  if (!run.config_hash && run.launch) what += run.launch->config;
-  return short_hash(what + run.machine.value_or(""));
-}
-
-std::string base_model_of(const Run& run) {
-  // `packing` matches a folder, an ending such as "-00001-of-00003.gguf", and Ollama's ":latest".
-  static const Pattern packing(R"((?i)^.*/|(-\d{5}-of-\d{5})?\.gguf$|:latest$)");
-  // `quantisation` matches a part of a name such as "-Q4_K_M", "-UD-IQ2_XXS" or ".BF16".
-  static const Pattern quantisation(R"((?i)[-._](UD-)?(I?Q\d\w*|MXFP4\w*|B?F16|F32|FP8|AWQ|GPTQ)(?=$|[-.]))");
-  const std::string name = quantisation.replace(packing.replace(run.server.model, ""), "");
-  return name.empty() ? title_of(run) : name;
+  return subject_id_of(run);
 }
 
 RunList latest_pool(const RunList& runs, std::string_view family) {

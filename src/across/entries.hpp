@@ -48,8 +48,6 @@ BOOST_DESCRIBE_STRUCT(Entry, (),
 std::string slug_of(std::string_view text, std::string_view unique);
 // Returns the id of the entry that a run belongs to, or null if the run did not measure one config.
 MaybeText entry_id_of(const Run& run);
-// The model's name without its folder, file ending and quantisation.
-std::string base_model_of(const Run& run);
 
 // Returns the latest run of a protocol family, with the runs that pool with it. A run of the standard protocol is
 // preferred to a later run that departs from it.

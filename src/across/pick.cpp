@@ -11,8 +11,6 @@
 namespace tokdyno {
 namespace {
 
-// Separate runs of one config differ by about this much.
-constexpr double kRunToRunNoise = 0.04;
 constexpr std::size_t kMostRunnersUp = 3;
 
 // Says which limit an entry breaks, or returns "" if it keeps them all. A figure that was not measured meets no limit.

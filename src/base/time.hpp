@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace tokdyno {
 
@@ -19,5 +21,8 @@ inline Nanos from_ms(double ms) { return from_seconds(ms / 1000); }
 
 // Writes a wall time in UTC, by a format of strftime().
 std::string format_utc(Nanos wall, const char* format = "%Y-%m-%dT%H:%M:%SZ");
+
+// Reads a length of time such as "90", "90s", "3m" or "8h". Returns its seconds, or null if it is none.
+std::optional<double> seconds_in(std::string_view text);
 
 }  // namespace tokdyno

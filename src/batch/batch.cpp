@@ -1,6 +1,7 @@
 #include "batch/batch.hpp"
 
 #include "base/hash.hpp"
+#include "measure/journal.hpp"
 #include "os/files.hpp"
 #include "os/interrupt.hpp"
 #include "report/presentation.hpp"
@@ -33,27 +34,6 @@ struct PlannedRun {
   const BatchStep* step;
 };
 
-// Holds the id of an unfinished batch, and is removed when the batch ends.
-class Journal {
- public:
-  Journal(const Lab& lab, const std::string& batch, bool fresh)
-      : file_(lab.work_folder() / ("batch-" + short_hash(batch))) {
-    if (!fresh) id_ = trim(read_if_present(file_).value_or(""));
-    if (!id_.empty()) return;
-    id_ = random_hex(12);
-    write_atomically(file_, id_);
-  }
-
-  // The lab itself says what is done, so a kill between storing a run and noting it loses nothing.
-  [[nodiscard]] bool holds(const Run& run) const { return run.batch == id_ && run.status != Status::interrupted; }
-  [[nodiscard]] const std::string& id() const { return id_; }
-  void close() const { fs::remove(file_); }
-
- private:
-  Path file_;
-  std::string id_;
-};
-
 class Batch {
  public:
   Batch(Guard& guard, const BatchOptions& options) : guard_(guard), options_(options) {}
@@ -65,9 +45,8 @@ class Batch {
     ConfigResult& result = results.emplace_back(ConfigResult{.name = Path(typed).stem()});
     Target& target = targets_.emplace_back();
     try {
-      if (!config_file(typed, guard_.lab) && !typed.ends_with(".gguf"))
-        refuse("'{}' is not a config. `tokdyno init` writes one.", excerpt(typed));
       target = guard_.resolve(typed, {.context = kDefaultContext});
+      if (!target.config) refuse("'{}' is not a config. `tokdyno init` writes one.", excerpt(typed));
       require_known(target.config->benchmarks, target.config->source.place("benchmarks"));
     } catch (const BadInput& error) {
       if (alone) throw;

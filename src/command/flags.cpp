@@ -96,8 +96,19 @@ void MeasureFlags::add_to(CLI::App& app) {
 
 void MeasureFlags::add_with_target(CLI::App& app) {
   add_target(app);
-  app.add_option("--model", options.model, "The model, where the server has several")->type_name("NAME");
+  add_choices(app);
   add_to(app);
+}
+
+void MeasureFlags::add_choices(CLI::App& app) {
+  app.add_option("--model", options.model, "The model, where the server has several; or a,b or all")->type_name("NAME");
+  add_set(app);
+}
+
+void MeasureFlags::add_set(CLI::App& app) {
+  app.add_option("--set", options.sweep, "Overrides a setting; several values make a sweep")
+      ->type_name("KEY=A,B")
+      ->allow_extra_args(false);
 }
 
 void MeasureFlags::add_target(CLI::App& app) {

@@ -22,7 +22,10 @@ class MeasureFlags : public LabFlags {
 
   void add_to(CLI::App& app);
   void add_target(CLI::App& app);
-  // Adds what add_to() and add_target() add, and --model.
+  // Adds --model and --set.
+  void add_choices(CLI::App& app);
+  void add_set(CLI::App& app);
+  // Adds what add_to(), add_target() and add_choices() add.
   void add_with_target(CLI::App& app);
   // Hands --max-time to a command that ends by itself when its time is up. Call it before settle().
   Figure take_max_time() { return std::exchange(max_time_s_, std::nullopt); }

@@ -1,5 +1,6 @@
 #include "command/reporter.hpp"
 
+#include "measure/lineup.hpp"
 #include "os/interrupt.hpp"
 #include "report/summary.hpp"
 #include "view/style.hpp"
@@ -53,6 +54,59 @@ int Reporter::report(const std::vector<std::function<Outcome()>>& measurements) 
   if (json_) print(runs_as_json(runs_, several_));
   if (interrupted() && runs_.size() < measurements.size()) return 130;
   return std::max(exit_status_of(runs_), failed_ ? 1 : 0);
+}
+
+int measure_each(Guard& guard, const std::string& typed, Room room, bool json,
+                 const std::vector<Measurement>& measurements) {
+  Lineup lineup(guard, {typed}, /*one_model_at_a_time=*/false);
+  const std::vector<Contender>& contenders = lineup.contenders();
+  std::vector<std::function<Outcome()>> jobs;
+  if (contenders.size() == 1) {
+    const Target target = lineup.open(contenders.front(), room);
+    for (const Measurement& measurement : measurements) {
+      if (!measurement.applies_to || measurement.applies_to(target))
+        jobs.emplace_back([&] { return measurement.measure(target); });
+    }
+    return Reporter(guard, json, jobs.size() > 1 || names_several_models(guard.options.model)).report(jobs);
+  }
+
+  Reporter reporter(guard, json, /*several=*/true);
+  for (const Contender& contender : contenders) {
+    std::optional<Target> target;
+    reporter.attempt(name_of_origin(contender.origin), [&] { target = lineup.open(contender, room); });
+    for (const Measurement& measurement : measurements) {
+      if (!target || interrupted() || (measurement.applies_to && !measurement.applies_to(*target))) continue;
+      reporter.attempt(name_of_origin(contender.origin), [&] { reporter.take(measurement.measure(*target)); });
+    }
+    if (interrupted()) break;
+  }
+  return reporter.finish();
+}
+
+MaybeText Reporter::attempt(const std::string& name, const std::function<void()>& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Interrupted&) {
+    return "interrupted";
+  } catch (const ImpossibleSettings& reason) {
+    say(fmt::format("Skipped {}: {}.", name, reason.what()));
+    return fmt::format("skipped: {}", reason.what());
+  } catch (const EngineDidNotStart& error) {
+    say(fmt::format("tokdyno: {}: {}", name, error.what()));
+    failed_ = true;
+    return "failed: " + error.fault.summary;
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("tokdyno: {}: {}", name, error.what()));
+    failed_ = true;
+    return fmt::format("failed: {}", error.what());
+  }
+}
+
+int Reporter::finish() const {
+  if (json_) print(runs_as_json(runs_, several_));
+  if (interrupted()) return 130;
+  return std::max(exit_status_of(runs_), failed_ || runs_.empty() ? 1 : 0);
 }
 
 }  // namespace tokdyno

@@ -124,6 +124,11 @@ std::unique_ptr<Engine> connect_engine(Endpoint endpoint, const std::string& eng
   return engine;
 }
 
+void require_a_listener(const Endpoint& endpoint) {
+  Probe probe({.url = endpoint.url, .silence = std::min(endpoint.silence, kSecond)});
+  if (found_no_server(probe.models_reply().fault)) require_usable(probe);
+}
+
 void choose_model(Engine& engine, const std::string& name) {
   const std::vector<ServedModel> served = engine.models();
   const std::string url = engine.endpoint().url.text();
@@ -146,7 +151,8 @@ void choose_model(Engine& engine, const std::string& name) {
     refuse("{} lists no models{}. Load one, or name it with --model.", url, doubt);
   }
   if (name.empty() && fitting.size() != 1) {
-    refuse("{} has several models. Choose one with --model:\n  {}", url, join(names_of(served), "\n  "));
+    refuse("{} has several models. Choose one with --model, or give --model all:\n  {}", url,
+           join(names_of(served), "\n  "));
   }
   engine.info.model = fitting.empty() ? name : fitting.front().name;
   engine.describe();

@@ -6,6 +6,8 @@ namespace tokdyno {
 
 // Detects the engine unless it is named. Refuses, with the cause, a server that cannot be used.
 std::unique_ptr<Engine> connect_engine(Endpoint endpoint, const std::string& engine_name = "");
+// Refuses an address at which nothing listens.
+void require_a_listener(const Endpoint& endpoint);
 // Takes the model named, else the one that is served or loaded.
 void choose_model(Engine& engine, const std::string& name);
 // The ports on which a local engine is sought: the usual ones, or those of TOKDYNO_PORTS.

@@ -1,5 +1,8 @@
 #include "engine/engine.hpp"
 
+#include "os/console.hpp"
+#include "os/descriptor.hpp"
+
 namespace tokdyno {
 
 HttpCall Engine::call(const Ask& ask) const {
@@ -23,6 +26,29 @@ void Engine::refresh() {
 void Engine::distrust_cache_switch() {
   distrusts_cache_switch_ = true;
   info.cache_switch = false;
+}
+
+MaybeText Engine::unload(Nanos patience, Clock& clock) {
+  if (!request_unload()) return "this server has no way to unload its model";
+  const Deadline deadline(clock, std::min(patience, 30 * kSecond));
+  const Deadline worth_telling(clock, 2 * kSecond);
+  bool told = false;
+  // A server that lists nothing at all has confirmed nothing.
+  while (is_loaded() || models().empty()) {
+    if (worth_telling.has_passed() && !told) {
+      say(fmt::format("Waiting up to {} for the server to unload the model.",
+                      format_duration(to_seconds(deadline.time_left()))));
+      told = true;
+    }
+    if (deadline.has_passed()) return "the model stayed loaded after a request to unload it";
+    clock.wait(20 * kMillisecond);
+  }
+  return std::nullopt;
+}
+
+bool Engine::is_for_chat(const ServedModel& model) {
+  const std::string name = lower(Path(model.name).filename().string());
+  return !contains(name, "embed") && !contains(name, "rerank");
 }
 
 }  // namespace tokdyno

@@ -3,6 +3,7 @@
 #include "engine/ask.hpp"
 #include "engine/endpoint.hpp"
 #include "engine/event.hpp"
+#include "os/clock.hpp"
 #include "record/run.hpp"
 
 namespace tokdyno {
@@ -10,6 +11,8 @@ namespace tokdyno {
 struct ServedModel {
   std::string name;
   bool loaded = true;
+  Count context;              // with which it is loaded, where a request chooses that
+  bool stays_loaded = false;  // the server will not unload it when it is idle
 };
 
 struct EngineKind;
@@ -51,12 +54,20 @@ class Engine {
   virtual std::optional<Activity> activity() { return std::nullopt; }
   // Asks the server to unload the model, and may return before it has. Returns false if the server has no way to.
   virtual bool request_unload() { return false; }
+  // Asks the server to load a model as it once had it. Returns false if the server would not.
+  virtual bool request_load(const ServedModel& /*model*/) { return false; }
+  // Whether the server loads and unloads its models on request.
+  [[nodiscard]] virtual bool swaps_models() const { return false; }
+  // Whether a model is one to chat with, and not one for embeddings.
+  virtual bool is_for_chat(const ServedModel& model);
   // Whether its thinking can be turned down, where it cannot be turned off.
   [[nodiscard]] virtual bool has_thinking_levels() const { return true; }
 
   [[nodiscard]] virtual HttpCall call(const Ask& ask) const;
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
   bool is_loaded();
+  // Unloads info.model, and waits until it is gone. Returns what stood in the way, or null if it worked.
+  MaybeText unload(Nanos patience, Clock& clock);
   // Calls describe() again, and keeps what the run has found out since.
   void refresh();
   // Stops relying on the server's switch for its prompt cache, for good.

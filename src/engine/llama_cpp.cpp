@@ -85,6 +85,12 @@ class LlamaCpp final : public OpenAiEngine {
     return seen;
   }
 
+  [[nodiscard]] bool swaps_models() const override { return router_; }
+
+  bool request_load(const ServedModel& model) override {
+    return router_ && endpoint_.send("/models/load", json::object{{"model", model.name}}).status == 200;
+  }
+
   bool request_unload() override {
     if (router_) std::ignore = endpoint_.send("/models/unload", json::object{{"model", info.model}});
     return router_;

@@ -52,7 +52,7 @@ Strings old_load_flags(const json::value& mode) {
 }
 
 // Newer builds say where a model went only at level 4, "trace". On older ones that level logs every token, and their
-// default says it. The first builds with "trace" do not list it, but gained --no-log-prefix at the same time.
+// default says it. The first builds with "trace" do not list it, and are told by --no-log-prefix.
 // A trial needs the level above, which names each layer's device.
 Strings log_level_flags(const Config& config, const Help& help) {
   if (!help.has("-lv")) return {};

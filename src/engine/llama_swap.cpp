@@ -71,6 +71,13 @@ class LlamaSwap final : public OpenAiEngine {
     return upstream_ ? upstream_->activity() : std::nullopt;
   }
 
+  [[nodiscard]] bool swaps_models() const override { return true; }
+
+  bool request_load(const ServedModel& model) override {
+    info.model = model.name;
+    return fetch(endpoint_.call(upstream() + "/health")).fault == NetFault::none && is_loaded();
+  }
+
   bool request_unload() override {
     return endpoint_.send("/api/models/unload/" + encoded_model(), json::object()).status == 200;
   }

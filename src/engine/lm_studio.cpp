@@ -14,7 +14,8 @@ class LmStudio final : public OpenAiEngine {
     const json::value listing = endpoint_.ask("/api/v0/models");
     for (const json::value& entry : list_at(listing, "data")) {
       if (text_at(entry, "type") != "embeddings")
-        served.push_back({std::string(text_at(entry, "id")), text_at(entry, "state") == "loaded"});
+        served.push_back({std::string(text_at(entry, "id")), text_at(entry, "state") == "loaded",
+                          integer_at(entry, "loaded_context_length")});
     }
     return served;
   }
@@ -33,6 +34,16 @@ class LmStudio final : public OpenAiEngine {
     use_llama_spelling(fields);
     if (ask.thinking == Thinking::off) fields["reasoning_effort"] = "none";
     return fields;
+  }
+
+  [[nodiscard]] bool swaps_models() const override { return true; }
+
+  bool request_load(const ServedModel& model) override {
+    json::object request{{"model", model.name}};
+    if (model.context) request["context_length"] = *model.context;
+    std::ignore = fetch(endpoint_.call("/api/v1/models/load", dump(request)));
+    info.model = model.name;
+    return is_loaded();
   }
 
   // LM Studio answers 200 to paths that it does not know, so the status proves nothing.

@@ -69,7 +69,10 @@ class Ollama final : public Engine {
     const json::value running = endpoint_.ask("/api/ps");
     for (const json::value& entry : list_at(tags, "models")) {
       const std::string name(text_at(entry, "name"));
-      served.push_back({name, !entry_for(running, name).is_null()});
+      const json::value resident = entry_for(running, name);
+      // A model that is kept for good expires centuries from now.
+      const bool stays_loaded = to_integer(text_at(resident, "expires_at").substr(0, 4)) > 2200;
+      served.push_back({name, !resident.is_null(), integer_at(resident, "context_length"), stays_loaded});
     }
     return served;
   }
@@ -96,6 +99,7 @@ class Ollama final : public Engine {
     info.version = if_any(text_at(endpoint_.ask("/api/version"), "version"));
     const json::value tag = entry_for(endpoint_.ask("/api/tags"), info.model);
     info.digest = if_any(text_at(tag, "digest"));
+    info.file_bytes = integer_at(tag, "size");
     info.quantisation = if_any(text_at(tag, "details.quantization_level"));
     levels_ = text_at(tag, "details.family").starts_with("gpt");
     if (at(tag, "remote_host").is_string()) info.local = false;  // a cloud model
@@ -164,6 +168,22 @@ class Ollama final : public Engine {
                     .resident_bytes = integer_at(entry, "size"),
                     .resident_gpu_bytes = integer_at(entry, "size_vram"),
                     .saves_slots = runs_on_llama_server()};
+  }
+
+  [[nodiscard]] bool swaps_models() const override { return !plain_; }
+
+  bool is_for_chat(const ServedModel& model) override {
+    const json::value shown = endpoint_.ask("/api/show", json::object{{"model", model.name}});
+    const json::array& abilities = list_at(shown, "capabilities");
+    if (abilities.empty()) return Engine::is_for_chat(model);
+    return std::ranges::contains(abilities, json::value("completion")) && !at(shown, "remote_host").is_string();
+  }
+
+  bool request_load(const ServedModel& model) override {
+    json::object request{{"model", model.name}, {"stream", false}};
+    if (model.context) request["options"] = {{"num_ctx", *model.context}};
+    if (model.stays_loaded) request["keep_alive"] = -1;
+    return fetch(endpoint_.call(is_for_chat(model) ? "/api/generate" : "/api/embed", dump(request))).status == 200;
   }
 
   bool request_unload() override {

@@ -26,6 +26,7 @@ void OpenAiEngine::describe() {
   for (const char* path : {"max_model_len", "context_length", "meta.n_ctx"})
     update(info.context, integer_at(entry, path));
   update(info.model_bytes, integer_at(entry, "meta.size"));
+  update(info.file_bytes, info.model_bytes);
 }
 
 void OpenAiEngine::read_props(const json::value& props) {

@@ -107,6 +107,7 @@ class GgufReader {
 // The metadata from which the figures of a GgufHeader are computed.
 struct GgufNumbers {
   std::string architecture;
+  std::string type;
   std::map<std::string, std::int64_t> by_key;
   std::optional<double> mean_kv_heads;  // set where the model lists a count for each layer
 
@@ -145,6 +146,7 @@ GgufNumbers read_gguf_metadata(GgufReader& reader, std::uint64_t entries, GgufHe
     } else if (type == kGgufString) {
       const std::string_view text = reader.text();
       if (key == "general.architecture") numbers.architecture = text;
+      if (key == "general.type") numbers.type = text;
     } else {
       numbers.by_key[key] = static_cast<std::int64_t>(reader.scalar(type));
     }
@@ -189,6 +191,19 @@ double kv_cache_bytes_per_token(const GgufNumbers& numbers) {
   return kBytesPerElement * attention_layers * kv_heads * (key_width + value_width);
 }
 
+MaybeText other_use_of(const GgufNumbers& numbers) {
+  const std::string& architecture = numbers.architecture;
+  if (architecture == "clip" || numbers.type == "mmproj") return "a projector";
+  if (numbers.type == "adapter") return "an adapter";
+  if (numbers.type == "imatrix") return "an importance matrix";
+  if (architecture == "eagle3" || architecture == "dflash") return "a draft head";
+  const bool pools_its_output = numbers.find(architecture + ".pooling_type") > 0;
+  const bool is_an_encoder = contains(architecture, "bert") || architecture == "t5encoder" ||
+                             numbers.find(architecture + ".attention.causal") == 0;
+  if (pools_its_output || is_an_encoder || contains(architecture, "embed")) return "an embedding model";
+  return std::nullopt;
+}
+
 GgufHeader read_gguf_part(const Path& file) {
   constexpr std::uint64_t kMostEntries = 65536;
   constexpr std::uint64_t kMostTensors = 1 << 20;
@@ -208,6 +223,7 @@ GgufHeader read_gguf_part(const Path& file) {
     refuse("{} is cut short. Did its download finish?", file.string());
 
   header.architecture = numbers.architecture;
+  header.other_use = other_use_of(numbers);
   header.trained_context = numbers.size("context_length");
   header.layers = numbers.size("block_count");
   header.quantisation = name_of_file_type(numbers.find("general.file_type"));

@@ -14,6 +14,7 @@ struct GgufHeader {
   std::optional<std::int64_t> vocabulary;
   std::size_t vocabulary_hash = 0;
   std::int64_t file_bytes = 0;
+  std::optional<std::string> other_use;  // of a file that is no chat model: "a projector", "an embedding model"
   bool predicts_several_tokens = false;  // it has the extra layer of multi-token prediction (MTP)
   double parameters = 0;
   double expert_parameters = 0;

@@ -1,5 +1,6 @@
 #include "base/registry.hpp"
 #include "kinds/ab/kind.hpp"
+#include "kinds/bench/kind.hpp"
 #include "kinds/chat/kind.hpp"
 #include "kinds/depth/kind.hpp"
 #include "kinds/eval/kind.hpp"
@@ -14,6 +15,7 @@ namespace tokdyno {
 
 // A new kind of run joins here.
 TOKDYNO_REGISTRY(RunKind, run_kinds,
+                 kBench,         //
                  kChat,          //
                  kDepth,         //
                  kLatency,       //

@@ -1,6 +1,7 @@
 #include "lab/lab.hpp"
 
 #include <boost/json/monotonic_resource.hpp>
+#include <ranges>
 #include <set>
 
 #include "formats/toml.hpp"
@@ -14,6 +15,7 @@ namespace tokdyno {
 namespace {
 
 constexpr const char* kWholeRecord = "whole-run.json";
+constexpr const char* kOriginFile = "origin.json";
 constexpr std::size_t kRunsReadTogether = 256;
 constexpr std::size_t kLeastRunsPerThread = 16;
 constexpr std::size_t kShortestPartOfAnId = 4;
@@ -35,7 +37,9 @@ Lab Lab::locate(const std::string& given) {
   const MaybeText named = given.empty() ? env("TOKDYNO_LAB") : given;
   if (named) {
     if (is_file(*named)) refuse("the lab {} is a file, not a folder", *named);
-    return Lab(*named);
+    Lab lab(*named);
+    lab.was_given_ = !given.empty();
+    return lab;
   }
   for (Path folder = fs::current_path(); true; folder = folder.parent_path()) {
     if (is_file(folder / "tokdyno.toml")) return Lab(folder);
@@ -139,8 +143,33 @@ MaybeText Lab::find(const std::string& name) const {
   return matches.empty() ? std::nullopt : MaybeText(matches.front());
 }
 
+std::optional<Run> Lab::latest_named(const std::string& name, const std::function<bool(const Run&)>& wanted) const {
+  std::optional<Run> by_model;
+  for (const std::string& id : ids() | std::views::reverse) {
+    try {
+      Run run = read(id);
+      if (wanted && !wanted(run)) continue;
+      if (is_named(run, name)) return run;
+      if (!by_model && has_model_named(run, name)) by_model = std::move(run);
+    } catch (const UnreadableRun&) {  // NOLINT(bugprone-empty-catch): it has no name to match
+    }
+  }
+  return by_model;
+}
+
+std::optional<Origin> Lab::origin_of(const std::string& id) const {
+  const auto kept = try_parse_json(read_if_present(run_folder(id) / "private" / kOriginFile).value_or(""));
+  return kept ? std::optional(decode<Origin>(*kept)) : std::nullopt;
+}
+
+std::string Lab::command(Strings words) const {
+  if (was_given_) append(words, {"--lab", root_.string()});
+  return "tokdyno " + shell_line(words);
+}
+
 std::string Lab::require(const std::string& name) const {
-  const MaybeText id = find(name);
+  MaybeText id = find(name);
+  if (const auto named = id ? std::nullopt : latest_named(name)) id = named->id;
   if (!id && name == "last") refuse("the lab {} has no run yet. `tokdyno chat` makes one.", root_.string());
   if (!id) refuse("the lab {} has no run '{}'. `tokdyno list` shows what it has.", root_.string(), name);
   return *id;
@@ -195,6 +224,10 @@ void Draft::keep_whole(Run run) const {
   run.results = {};
   run.findings = {};
   write_file(private_folder() / kWholeRecord, dump_pretty(run_to_json(run)), Sync::no);
+}
+
+void Draft::keep_origin(const Origin& origin) const {
+  write_file(private_folder() / kOriginFile, dump_pretty(encode(origin)), Sync::no);
 }
 
 void Draft::commit(const Run& run, const Raw& raw) {

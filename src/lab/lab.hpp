@@ -1,5 +1,6 @@
 #pragma once
 
+#include "record/origin.hpp"
 #include "record/raw_files.hpp"
 #include "record/run.hpp"
 
@@ -50,11 +51,18 @@ class Lab {
   void for_each_of(const Strings& all, const std::function<void(Run&&)>& use) const;
   // Returns the id of the run that `name` means. A name is an id, a unique part of one, or "last".
   [[nodiscard]] MaybeText find(const std::string& name) const;
-  // Returns the id as find() does, but refuses a name that means no run.
+  // Returns the latest run that `name` stands for, as is_named() has it, among those that are `wanted`.
+  [[nodiscard]] std::optional<Run> latest_named(const std::string& name,
+                                                const std::function<bool(const Run&)>& wanted = nullptr) const;
+  // Returns the id that find() gives, or else that of the latest run of this name. It refuses a name that means no run.
   [[nodiscard]] std::string require(const std::string& name) const;
   [[nodiscard]] Run read(const std::string& id) const;
   // Reads a run for the terminal. Its commands and errors are not redacted, if the run still has its private folder.
   [[nodiscard]] Run read_whole(const std::string& id) const;
+  // It is null for a run that has no private folder here.
+  [[nodiscard]] std::optional<Origin> origin_of(const std::string& id) const;
+  // Writes a tokdyno command that works on this lab when it is pasted, such as "tokdyno serve a --lab b".
+  [[nodiscard]] std::string command(Strings words) const;
   [[nodiscard]] FileLoader files_of(const std::string& id) const { return files_in(run_folder(id)); }
 
  private:
@@ -62,6 +70,7 @@ class Lab {
 
   Path root_;
   bool results_as_stored_ = false;
+  bool was_given_ = false;  // by --lab
 };
 
 // A run under construction. It enters runs/ whole, by one rename, or not at all.
@@ -78,6 +87,7 @@ class Draft {
   [[nodiscard]] Path scratch_folder() const { return folder_; }
   // Keeps the record as it was before it was cleaned, for Lab::read_whole().
   void keep_whole(Run run) const;
+  void keep_origin(const Origin& origin) const;
   void commit(const Run& run, const Raw& raw);
 
  private:

@@ -50,6 +50,7 @@ Conversation::Conversation(Recording& recording, Engine& engine)
 
 Ask Conversation::completed(Ask ask) const {
   ask.thinking = thinking;
+  if (context) ask.context = context;
   ask.extra = recording_.options().extra_body;
   return ask;
 }

@@ -15,6 +15,7 @@ class Conversation {
   Repeats repeats;
   Thinking thinking = Thinking::off;
   bool prompts_are_private = false;
+  Count context;  // for every request, where a request can set it
   Answer last_answer;
 
   // A small first request. It loads the model, finds which fields the server takes and whether thinking goes off, and

@@ -1,8 +1,9 @@
 #include "measure/guard.hpp"
 
 #include "base/keys.hpp"
+#include "engine/connect.hpp"
 #include "host/clean_start.hpp"
-#include "measure/new_config.hpp"
+#include "measure/sweep.hpp"
 #include "record/command_words.hpp"
 
 namespace tokdyno {
@@ -33,9 +34,16 @@ void Guard::claim(const GpuChoice& gpus, bool stop_hosted) {
 
 void Guard::claim_machine() { claim(std::nullopt, false); }
 
+void Guard::claim_for_server(const Endpoint& server) {
+  // A dead server is refused before the wait, unless it may be the hosted model, which another tokdyno has stopped.
+  if (!claim_ && !user.hosted) require_a_listener(server);
+  claim_machine();
+}
+
 Target Guard::resolve(const std::string& typed, Room room) {
-  return resolve_target(typed, options, user, room,
-                        [this](Config& config) { complete_new_config(*this, config, ConfigOrigin::bare_model); });
+  const std::vector<json::object> combinations = combinations_of(options.sweep);
+  if (combinations.size() > 1) refuse("this command takes one value for each --set. `tokdyno bench` takes several.");
+  return open_target(*this, with_overrides(find_origin(typed, options, lab), combinations.front()), room);
 }
 
 void Guard::claim_cards(const CardChoice& choice) {

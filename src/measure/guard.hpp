@@ -28,6 +28,8 @@ class Guard {
   Sensors& sensors();
   // Waits for the machine's lock, to measure a server that is already running. It leaves the hosted model alone.
   void claim_machine();
+  // As claim_machine(), but first refuses a server at which nothing listens.
+  void claim_for_server(const Endpoint& server);
   // Waits for the config's turn. A command with a time limit calls it before its clock starts.
   void claim_for(const Config& config);
   // Takes the plan's GPUs, waits until they are clean, and ties the plan to them.

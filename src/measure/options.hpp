@@ -16,6 +16,10 @@ struct Options {
   Count warmup;
   Nanos timeout = 300 * kSecond;
   json::object extra_body;
+  Strings sweep;  // the values of --set, such as "threads=4,8"
 };
+
+// Whether a value of --model is "all", or a list such as "a,b".
+inline bool names_several_models(const std::string& model) { return model == "all" || model.contains(','); }
 
 }  // namespace tokdyno

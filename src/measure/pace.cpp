@@ -51,10 +51,11 @@ Figure Pace::seconds_left() const {
 
 void Pace::show() const {
   if (quiet) return;
-  std::string line = phase_;
+  std::string line = prefix + phase_;
   if (phase_requests_ > 0) line += fmt::format(" {}/{}", std::min(phase_done_ + 1, phase_requests_), phase_requests_);
   if (const Figure speed = tok_s()) line += fmt::format(" · about {:.1f} tok/s", *speed);
-  if (const Figure left = seconds_left()) line += fmt::format(" · {} left", format_duration(std::ceil(*left)));
+  if (const Figure left = job_seconds_left ? job_seconds_left() : seconds_left())
+    line += fmt::format(" · {} left", format_duration(std::ceil(*left)));
   show_progress(std::move(line));
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "figures/stats.hpp"
 #include "os/clock.hpp"
 #include "record/raw.hpp"
@@ -12,6 +14,10 @@ class Pace {
   explicit Pace(const Clock& clock) : clock_(clock) {}
 
   bool quiet = false;  // a longer job shows its own progress
+  // For a run that is a part of a longer job: what stands before the phase, and the seconds that the whole job has
+  // left.
+  std::string prefix;
+  std::function<Figure()> job_seconds_left;
 
   // Sets the work that is still to come, from which the time left is estimated.
   void plan(std::int64_t requests, std::int64_t max_tokens, std::int64_t prompt_tokens = 0, Nanos pauses = 0);

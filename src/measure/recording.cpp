@@ -32,9 +32,9 @@ void Recording::end_warm_up() {
 
 void Recording::identify(Run& record) const {
   if (engine_) {
-    const MaybeText quantisation = record.server.quantisation;
-    record.server = engine_->info;
-    if (!record.server.quantisation) record.server.quantisation = quantisation;
+    const ServerInfo from_the_file = std::exchange(record.server, engine_->info);
+    if (!record.server.quantisation) record.server.quantisation = from_the_file.quantisation;
+    if (from_the_file.file_bytes) record.server.file_bytes = from_the_file.file_bytes;
     if (record.server.sampling.empty()) record.server.sampling = plan_.sampling;
     if (record.launch) read_back(*target_.config, record.server, *record.launch);
   }
@@ -95,6 +95,10 @@ Outcome Recording::finish(const std::function<void()>& protocol, const std::func
   Run whole = conclude();
   try {
     draft_.keep_whole(whole);
+    Origin origin = target_.origin;
+    if (engine_ && origin.swap_file.empty() && (!origin.url.empty() || !options().model.empty()))
+      origin.model = engine_->info.model;
+    draft_.keep_origin(origin);
     draft_.commit(run, raw);
   } catch (const BadInput& error) {
     return {std::move(run), error.what(), std::move(whole)};

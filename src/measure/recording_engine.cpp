@@ -30,8 +30,11 @@ void Recording::host(LaunchPlan& plan) {
   }
   run.server.engine = config.engine;
   run.server.model = Path(config.model).filename();
-  if (config.model.ends_with(".gguf") && is_file(config.model))
-    run.server.quantisation = read_gguf_header(config.model).quantisation;
+  if (config.model.ends_with(".gguf") && is_file(config.model)) {
+    const GgufHeader header = read_gguf_header(config.model);
+    run.server.quantisation = header.quantisation;
+    run.server.file_bytes = header.file_bytes;
+  }
   begin(true);
   plan.command.on_start = [this](int pid) { follow_engine(pid); };
 }
@@ -72,14 +75,15 @@ Engine& Recording::serve(const std::string& model) {
     endpoint.url = *target_.url;
   }
   const bool here = is_on_this_machine(endpoint.url);
-  // The lock comes before the connection, since another tokdyno may have this very server stopped for now.
-  if (here && !target_.config) guard_.claim_machine();
+  if (here && !target_.config) guard_.claim_for_server(endpoint);
 
   engine_ = connect_engine(endpoint, engine_name);
   const Listener listener = here ? find_listener(endpoint.url.port, server_programs()) : Listener();
   engine_->pinned = plan_.pinned;
   engine_->info.local = here && !listener.tunnel;
-  const std::string asked = model.empty() ? options().model : model;
+  // The model of a llama-swap file is the name of its entry, which its server does not know.
+  std::string asked = model.empty() && target_.origin.swap_file.empty() ? target_.origin.model : model;
+  if (asked.empty() && !names_several_models(options().model)) asked = options().model;
   choose_model(*engine_, asked.empty() ? plan_.model : asked);
   if (target_.config && !asked.empty()) keep_apart_from_config(plan_.model);
   if (!target_.config) begin(engine_->info.local);

@@ -7,11 +7,14 @@
 
 namespace tokdyno {
 
+class Guard;
+
 // A server that is running, or a config to launch.
 struct Target {
   std::optional<Url> url;
   std::optional<Config> config;
   ConfigLock lock;
+  Origin origin;
 };
 
 // The room that a bare model file is launched with.
@@ -20,12 +23,23 @@ struct Room {
   std::int64_t slots = 1;
 };
 
-// `typed` is a URL, a config (a file, or a name in the lab), a model file, or empty for the engine that runs here.
-// `complete` gets the config that is made for a model file, before it is pinned.
-Target resolve_target(const std::string& typed, const Options& options, const UserSettings& user, Room room,
-                      const std::function<void(Config&)>& complete);
+// Finds what `typed` stands for, without reading any model. It is a URL, a config (a file, or a name in the lab), a
+// model file, the name or id of a run in the lab, or empty for the engine that runs here.
+Origin find_origin(const std::string& typed, const Options& options, const Lab& lab);
+// What a table calls the target.
+std::string name_of_origin(const Origin& origin);
+// Adds the settings of --set to an origin, and to its name: "small+threads=4".
+Origin with_overrides(Origin origin, const json::object& settings);
+// Makes an origin's config, not yet pinned. For a model file, that may take a launch to see how much of it fits the
+// GPU.
+Config config_of(Guard& guard, const Origin& origin, Room room);
+// Makes the target, and hashes its files.
+Target open_target(Guard& guard, Origin origin, Room room);
 Target config_target(Config config);
+
 // The file that `typed` means, if it means a config.
 std::optional<Path> config_file(const std::string& typed, const Lab& lab);
+// Finds the lab's config that has this hash now.
+std::optional<Path> config_with_hash(const Lab& lab, const std::string& hash);
 
 }  // namespace tokdyno

@@ -15,6 +15,7 @@ namespace {
 constexpr int kStatusAfterCtrlC = 130;
 
 std::atomic<Nanos> signalled_at{0};
+std::atomic<bool> suspended{false};
 std::atomic<Nanos> interrupt_deadline{std::numeric_limits<Nanos>::max()};
 
 void on_stop_request() {
@@ -46,7 +47,12 @@ bool finishes_within(Nanos time, const std::function<void()>& work) {
   }
 }
 
-bool interrupted() { return signalled_at != 0 || now() >= interrupt_deadline; }
+void despite_interruption(const std::function<void()>& work) {
+  const ScopeExit resume([was_suspended = suspended.exchange(true)] { suspended = was_suspended; });
+  work();
+}
+
+bool interrupted() { return !suspended && (signalled_at != 0 || now() >= interrupt_deadline); }
 
 void throw_if_interrupted() {
   if (interrupted()) throw Interrupted(signalled_at != 0 ? "interrupted" : "--max-time ran out");

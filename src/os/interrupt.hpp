@@ -19,6 +19,10 @@ void interrupt_at(Nanos deadline);
 // Runs `work`, and interrupts it after `time`. Returns false if it came to that. A signal still throws Interrupted.
 bool finishes_within(Nanos time, const std::function<void()>& work);
 
+// Runs `work` as if no signal had come and no deadline had passed. It is for putting things back. A further signal
+// still ends the process at once.
+void despite_interruption(const std::function<void()>& work);
+
 bool interrupted();
 void throw_if_interrupted();
 // Sleeps for `time`, but throws Interrupted as soon as a signal comes or the deadline passes.

@@ -107,4 +107,36 @@ json::object launch_settings_of(const Run& run) {
 
 std::string title_of(const Run& run) { return run.launch ? run.launch->config : run.server.model; }
 
+bool is_named(const Run& run, const std::string& name) {
+  constexpr std::size_t kShortestHash = 4;
+  constexpr std::size_t kLongestListedTitle = 48;
+  const std::string title = title_of(run);
+  if (name == title || name == excerpt(title, kLongestListedTitle)) return true;
+  if (run.config_hash && name.size() >= kShortestHash && run.config_hash->starts_with(name)) return true;
+  return name.ends_with(')') &&
+         name == fmt::format("{} ({})", title, run.config_hash.value_or(subject_id_of(run)).substr(0, 6));
+}
+
+bool has_model_named(const Run& run, const std::string& name) {
+  const std::string& model = run.server.model;
+  return model == name || model == name + ".gguf" || model == name + ":latest";
+}
+
+std::string subject_id_of(const Run& run) {
+  // A launch command that serves several models has one hash for them all.
+  std::string what = run.config_hash ? *run.config_hash + std::string(served_model_hash(run))
+                                     : dump(json::array{run.server.model, run.server.engine, encode(run.engine_build)});
+  if (!run.config_hash && run.launch) what += run.launch->config;
+  return short_hash(what + run.machine.value_or(""));
+}
+
+std::string base_model_of(const Run& run) {
+  // `packing` matches a folder, an ending such as "-00001-of-00003.gguf", and Ollama's ":latest".
+  static const Pattern packing(R"((?i)^.*/|(-\d{5}-of-\d{5})?\.gguf$|:latest$)");
+  // `quantisation` matches a part of a name such as "-Q4_K_M", "-UD-IQ2_XXS" or ".BF16".
+  static const Pattern quantisation(R"((?i)[-._](UD-)?(I?Q\d\w*|MXFP4\w*|B?F16|F32|FP8|AWQ|GPTQ)(?=$|[-.]))");
+  const std::string name = quantisation.replace(packing.replace(run.server.model, ""), "");
+  return name.empty() ? title_of(run) : name;
+}
+
 }  // namespace tokdyno

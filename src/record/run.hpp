@@ -28,6 +28,7 @@ struct ServerInfo {
   std::string model;
   MaybeText quantisation;
   MaybeText digest;
+  Count file_bytes;  // of the weights on the disk
   Count model_bytes;
   Count model_gpu_bytes;  // how much of model_bytes is on a GPU
   Count context;          // of one slot
@@ -42,9 +43,9 @@ struct ServerInfo {
   Strings refused_fields;  // left out of our requests, since it would not take them
 };
 BOOST_DESCRIBE_STRUCT(ServerInfo, (),
-                      (engine, version, behind, local, model, quantisation, digest, model_bytes, model_gpu_bytes,
-                       context, slots, slots_may_share_context, speculative, calls_tools, sampling, cache_switch,
-                       refuses_long_prompts, preallocates_memory, refused_fields))
+                      (engine, version, behind, local, model, quantisation, digest, file_bytes, model_bytes,
+                       model_gpu_bytes, context, slots, slots_may_share_context, speculative, calls_tools, sampling,
+                       cache_switch, refuses_long_prompts, preallocates_memory, refused_fields))
 
 // How tokdyno started the engine.
 struct Launch {
@@ -93,6 +94,13 @@ struct Telemetry {
   Count throttled_samples;
   Count peak_heap_bytes;
   Count peak_mapped_bytes;
+
+  // The RAM that the engine holds: its heap, and the part of its mapped files that is in memory.
+  [[nodiscard]] Count peak_ram_bytes() const {
+    Count total = peak_heap_bytes;
+    add_to(total, peak_mapped_bytes);
+    return total;
+  }
 };
 BOOST_DESCRIBE_STRUCT(Telemetry, (),
                       (interval_ms, gpus_used, peak_vram_bytes, vram_preallocated, peak_gtt_bytes, max_temperature_c,
@@ -171,5 +179,14 @@ MaybeText pool_key(const Run& run);
 json::object launch_settings_of(const Run& run);
 // Returns the name of the run's config, or of its model where it has no config.
 std::string title_of(const Run& run);
+// Whether `name` is one that tokdyno prints for what the run measured: its title, whole or cut short, its config's
+// hash, or both, as in "small (3fa9c1)".
+bool is_named(const Run& run, const std::string& name);
+// Whether `name` is that of the run's model, with or without its ending or Ollama's ":latest".
+bool has_model_named(const Run& run, const std::string& name);
+// The model's name without its folder, file ending and quantisation.
+std::string base_model_of(const Run& run);
+// Returns the id of what a run measured: one config on one machine, or a model that was reached by URL.
+std::string subject_id_of(const Run& run);
 
 }  // namespace tokdyno

@@ -1,13 +1,13 @@
 #include "setup/init.hpp"
 
 #include "base/pattern.hpp"
+#include "engine/adopt_command.hpp"
 #include "engine/launch.hpp"
 #include "measure/new_config.hpp"
 #include "net/hub.hpp"
 #include "os/files.hpp"
 #include "record/config_text.hpp"
 #include "record/scrub.hpp"
-#include "setup/adopt_command.hpp"
 
 namespace tokdyno {
 namespace {

@@ -16,7 +16,9 @@ struct Script {
   double ttft_ms = 50;
   double gap_ms = 10;  // between chunks
   double prompt_ms_per_token = 0;
-  Count tokens;  // max_tokens by default
+  double slowdown_per_1k_tokens = 0;  // each 1,000 tokens in the context add this share to the time of every token
+  double noise = 0;                   // the standard deviation of a request's times, as a share of them
+  Count tokens;                       // max_tokens by default
   std::int64_t tokens_per_chunk = 1;
   Count first_chunk_tokens;
   std::int64_t thinking_tokens = 0;
@@ -40,8 +42,8 @@ struct Script {
   std::vector<json::object> rules;
 };
 BOOST_DESCRIBE_STRUCT(Script, (),
-                      (models, key, routes, ttft_ms, gap_ms, prompt_ms_per_token, tokens, tokens_per_chunk,
-                       first_chunk_tokens, thinking_tokens, word, role_chunk, usage, prompt_tokens, cached_tokens,
-                       cache, cache_ignores_opening, fault, fault_after, status, body, raw, rules))
+                      (models, key, routes, ttft_ms, gap_ms, prompt_ms_per_token, slowdown_per_1k_tokens, noise, tokens,
+                       tokens_per_chunk, first_chunk_tokens, thinking_tokens, word, role_chunk, usage, prompt_tokens,
+                       cached_tokens, cache, cache_ignores_opening, fault, fault_after, status, body, raw, rules))
 
 }  // namespace tokdyno

@@ -1,6 +1,7 @@
 #include "sim/scripted_server.hpp"
 
 #include <deque>
+#include <random>
 
 #include "net/server.hpp"
 
@@ -36,19 +37,24 @@ class ScriptedStream : public std::enable_shared_from_this<ScriptedStream> {
   std::int64_t limit = 0;
   std::int64_t prompt_tokens = 0;
   std::int64_t cached_tokens = 0;
+  double luck = 1;  // all of this request's times are multiplied by it
 
   void start() {
     reply->begin("text/event-stream");
     if (script->role_chunk) reply->chunk(delta_of(R"("role":"assistant","content":"")"));
-    due_ = arrived_at +
-           from_ms(script->ttft_ms + script->prompt_ms_per_token * static_cast<double>(prompt_tokens - cached_tokens));
+    const double reading_ms = script->prompt_ms_per_token * static_cast<double>(prompt_tokens - cached_tokens);
+    due_ = arrived_at + from_ms(script->ttft_ms + reading_ms * slowdown_at((prompt_tokens + cached_tokens) / 2));
     schedule();
   }
 
  private:
   void schedule() {
     loop->at(due_, [self = shared_from_this()] { self->step(); });
-    due_ += from_ms(script->gap_ms);
+    due_ += from_ms(script->gap_ms * slowdown_at(prompt_tokens + sent_));
+  }
+
+  [[nodiscard]] double slowdown_at(std::int64_t depth) const {
+    return luck * (1 + script->slowdown_per_1k_tokens * static_cast<double>(depth) / 1000);
   }
 
   void step() {
@@ -234,6 +240,7 @@ class ScriptedServer {
     answer->prompt_tokens = std::ssize(words_of(prompt));
     const bool switched_off = flag_at(served.body, "cache_prompt") == false || !at(served.body, "cache_salt").is_null();
     if (!switched_off) answer->cached_tokens = cache_prompt(prompt, *script);
+    if (script->noise > 0) answer->luck = std::max(0.1, std::normal_distribution(1.0, script->noise)(random_));
     answer->served = std::move(served);
     answer->start();
   }
@@ -243,6 +250,7 @@ class ScriptedServer {
   ServedLog log_;
   std::deque<std::string> prompts_;
   std::int64_t requests_ = 0;
+  std::mt19937_64 random_{std::random_device()()};
 };
 
 }  // namespace

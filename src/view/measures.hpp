@@ -9,6 +9,9 @@
 
 namespace tokdyno {
 
+// Separate runs of one config differ by about this share.
+inline constexpr double kRunToRunNoise = 0.04;
+
 // A figure by which configs are set against one another.
 struct Measure {
   std::string_view key;

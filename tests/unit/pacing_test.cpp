@@ -80,10 +80,10 @@ TEST(CleanStart, GivesUpOnAnotherProgramAfterFiveMinutes) {
 TEST(Unloading, WaitsUntilTheModelIsGoneButAtMost30Seconds) {
   ManualClock clock;
   SlowToUnload quick(clock, 12);
-  EXPECT_EQ(unload_model(quick, 300 * kSecond, clock), std::nullopt);
+  EXPECT_EQ(quick.unload(300 * kSecond, clock), std::nullopt);
   EXPECT_EQ(clock.seconds(), 12);
   SlowToUnload stuck(clock, 1000);
-  EXPECT_THAT(unload_model(stuck, 300 * kSecond, clock).value_or(""), HasSubstr("stayed loaded"));
+  EXPECT_THAT(stuck.unload(300 * kSecond, clock).value_or(""), HasSubstr("stayed loaded"));
   EXPECT_NEAR(clock.seconds(), 12 + 30.02, 1e-9);
 }
 

@@ -20,10 +20,8 @@ Action define_chat(CLI::App& app) {
   return [flags] {
     if (!flags->prompts.empty()) flags->chat.own_prompts = read_prompts(flags->prompts);
     Guard guard(flags->settle());
-    const Target target = guard.resolve(flags->target, room_for_chat(guard.options, flags->chat));
-    return Reporter(guard, flags->json, /*several=*/false).report({[&] {
-      return measure_chat(guard, target, flags->chat);
-    }});
+    const auto measure = [&](const Target& target) { return measure_chat(guard, target, flags->chat); };
+    return measure_each(guard, flags->target, room_for_chat(guard.options, flags->chat), flags->json, {{measure}});
   };
 }
 

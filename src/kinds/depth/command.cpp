@@ -37,13 +37,13 @@ Action define_depth(CLI::App& app) {
     DepthOptions& depth = flags->ladder.depth;
     if (!flags->text.empty()) depth.text = read_utf8(flags->text, kLargestPromptFile);
     Guard guard(flags->settle());
-    const Target target = guard.resolve(flags->target, room_for_depth(guard.options, depth));
-    std::vector<std::function<Outcome()>> ladders;
-    if (flags->via == "llama-bench" || (flags->via.empty() && has_llama_bench(target))) {
-      ladders.emplace_back([&] { return measure_bench_ladder(guard, target, depth); });
-    }
-    if (flags->via != "llama-bench") ladders.emplace_back([&] { return measure_served_ladder(guard, target, depth); });
-    return Reporter(guard, flags->json, ladders.size() > 1).report(ladders);
+    std::vector<Measurement> ladders;
+    const auto by_llama_bench = [&](const Target& target) { return measure_bench_ladder(guard, target, depth); };
+    const auto by_server = [&](const Target& target) { return measure_served_ladder(guard, target, depth); };
+    if (flags->via == "llama-bench") ladders.push_back({by_llama_bench});
+    if (flags->via.empty()) ladders.push_back({by_llama_bench, has_llama_bench});
+    if (flags->via != "llama-bench") ladders.push_back({by_server});
+    return measure_each(guard, flags->target, room_for_depth(guard.options, depth), flags->json, ladders);
   };
 }
 

@@ -23,12 +23,15 @@ Windows test_windows(const BenchTest& test) {
 // the depth, the test is set against the generation test of the same round, which has the same prompt less that text.
 class PromptTest {
  public:
-  PromptTest(const Request& test, const Requests& generation_tests, std::int64_t depth, std::int64_t planned) {
+  PromptTest(const Request& test, const Requests& generation_tests, std::int64_t depth, std::int64_t planned,
+             bool leaves_out_overhead) {
     const Count read = uncached_tokens(test);
     if (truncated(test) || !prompt_time(test) || !test.server.prompt_tokens) return;
+    const bool read_only_the_new_text = read && (*read <= planned * 5 / 4 || depth == 0);
+    reuse_is_known = read_only_the_new_text;
     if (read && *read < planned * 3 / 4) {
       cached = true;
-    } else if (read && (*read <= planned * 5 / 4 || depth == 0)) {
+    } else if (read_only_the_new_text && (test.server.prompt_ns || !leaves_out_overhead)) {
       method = test.server.prompt_ns ? "the server's time for the uncached tokens"
                                      : "uncached tokens over the wait for the first token";
       tokens = read;
@@ -51,15 +54,21 @@ class PromptTest {
   Count tokens;  // null unless the request's whole time went on them
   Count extra_tokens;
   Figure extra_seconds;
+  bool reuse_is_known = false;
   bool cached = false;  // the server read far less than the new text
   bool cut = false;     // the new text added too few tokens
 };
 
+Figure writing_rate(const Request& request) {
+  return long_enough(request) && !truncated(request) ? divide(1000, tpot_ms(request)) : std::nullopt;
+}
+
 class ServedLadder {
  public:
-  ServedLadder(Run& run, const Raw& raw) : run_(run), raw_(raw), settings_(decode<DepthSettings>(run.settings)) {}
+  ServedLadder(Run& run, const Raw& raw, LadderRules rules)
+      : run_(run), raw_(raw), rules_(rules), settings_(decode<DepthSettings>(run.settings)) {}
 
-  void derive() {
+  std::vector<DepthRow> derive() {
     const Requests timed = timed_requests(raw_);
     const Windows windows = windows_of(timed);
     const Traces traces(run_, raw_, windows);
@@ -83,9 +92,13 @@ class ServedLadder {
                    check_client_lag(timed),
                    check_thinking_off(answers, run_),
                    check_text(answers)};
-    derive_conditions(run_, raw_, traces, windows, energy_by_row(rows));
+    std::vector<RowEnergy> energies = energy_by_row(rows);
+    const auto first_writing = std::ranges::find_if(rows, &DepthRow::generates) - rows.begin();
+    if (rules_.has_one_energy_figure && first_writing < std::ssize(rows))
+      energies = {energies[static_cast<std::size_t>(first_writing)]};
+    derive_conditions(run_, raw_, traces, windows, energies);
     check_witnesses(run_, raw_);
-    run_.results.set(std::move(rows));
+    return rows;
   }
 
  private:
@@ -94,7 +107,9 @@ class ServedLadder {
     Count tokens = 0;
     std::string method;
     for (const Request* request : requests) {
-      const PromptTest& test = tests.emplace_back(*request, generation, depth, settings_.prompt_tokens);
+      const PromptTest& test =
+          tests.emplace_back(*request, generation, depth, settings_.prompt_tokens, rules_.leaves_out_overhead);
+      if (test.extra_seconds && !test.reuse_is_known) by_difference_ = true;
       if (test.cut) ++cut_tests_;
       if (test.cached) ++cached_tests_;
       tokens = tokens && test.tokens ? Count(*tokens + *test.tokens) : std::nullopt;
@@ -108,22 +123,19 @@ class ServedLadder {
       rates.clear();
       run_.unknown[name] = "the server does not show what it reused, and the new text's time was lost in the noise";
     }
-    if (!extra.empty()) by_difference_ = true;
     const Windows reading = tokens ? windows_of(requests) : Windows();
     return {speed_figures(name, std::move(rates)), traces.efficiency(reading, tokens), depth, method};
   }
 
   static DepthRow generation_row(const Requests& requests, std::int64_t depth, const Traces& traces) {
-    const Requests good = only(requests, [](const Request& request) {
-      return long_enough(request) && !truncated(request) && tpot_ms(request);
-    });
+    const Requests good = only(requests, writing_rate);
     Windows decoding;
     std::int64_t tokens = 0;
     for (const Request* request : good) {
       decoding.push_back({request->sent_ns + request->chunk_ns.front(), request->sent_ns + request->chunk_ns.back()});
       tokens += *streamed_tokens(*request) - first_chunk(*request).tokens;
     }
-    Values rates = values_of(good, [](const Request& request) { return divide(1000, tpot_ms(request)); });
+    Values rates = values_of(good, writing_rate);
     const Values context_tokens = values_of(good, [](const Request& request) { return request.server.prompt_tokens; });
     return {speed_figures(requests.front()->row, std::move(rates)),
             traces.efficiency(decoding, tokens),
@@ -155,6 +167,7 @@ class ServedLadder {
 
   Run& run_;
   const Raw& raw_;
+  LadderRules rules_;
   DepthSettings settings_;
   std::int64_t cached_tests_ = 0;
   std::int64_t cut_tests_ = 0;
@@ -171,6 +184,19 @@ SpeedFigures speed_figures(const BenchTest& test) {
   const std::int64_t tokens = test.prompt_tokens + test.generated_tokens;
   Values rates = collect(test.samples_ns, [&](Nanos time) { return per_second(tokens, time); });
   return speed_figures(test_name(test.prompt_tokens, test.generated_tokens, test.depth), std::move(rates));
+}
+
+std::vector<DepthRow> derive_served_ladder(Run& run, const Raw& raw, LadderRules rules) {
+  return ServedLadder(run, raw, rules).derive();
+}
+
+LadderRates rates_so_far(const Raw& raw, const DepthSettings& settings, std::int64_t depth, LadderRules rules) {
+  const Requests writing = requests_of(raw, test_name(0, settings.generated_tokens, depth));
+  const auto reading_rate = [&](const Request& test) {
+    return PromptTest(test, writing, depth, settings.prompt_tokens, rules.leaves_out_overhead).rate;
+  };
+  return {.reading = values_of(requests_of(raw, test_name(settings.prompt_tokens, 0, depth)), reading_rate),
+          .writing = values_of(writing, writing_rate)};
 }
 
 Windows derive_bench_tests(Run& run, const Raw& raw) {
@@ -193,7 +219,7 @@ Windows derive_bench_tests(Run& run, const Raw& raw) {
 void derive_depth(Run& run, const Raw& raw) {
   const auto settings = decode<DepthSettings>(run.settings);
   if (settings.via == "server") {
-    ServedLadder(run, raw).derive();
+    run.results.set(derive_served_ladder(run, raw, {}));
   } else {
     derive_bench_tests(run, raw);
   }

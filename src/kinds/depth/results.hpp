@@ -47,4 +47,21 @@ BOOST_DESCRIBE_STRUCT(DepthRow, (SpeedFigures, Efficiency), (depth, method, cont
 // Gives the run a row for each of llama-bench's tests, and its checks. Returns when the tests were timed.
 Windows derive_bench_tests(Run& run, const Raw& raw);
 
+// Where `bench` derives a served ladder otherwise than `depth` does.
+struct LadderRules {
+  // Where the server gives no time for a prompt, the wait of a short question is taken off that of the new text.
+  bool leaves_out_overhead = false;
+  // Only the energy of generating at the first depth is shown, and so checked.
+  bool has_one_energy_figure = false;
+};
+// Gives the run the checks of a served ladder, and returns a row for each test.
+std::vector<DepthRow> derive_served_ladder(Run& run, const Raw& raw, LadderRules rules);
+
+// The speed of each round at one depth, in tokens a second.
+struct LadderRates {
+  Values reading;
+  Values writing;
+};
+LadderRates rates_so_far(const Raw& raw, const DepthSettings& settings, std::int64_t depth, LadderRules rules);
+
 }  // namespace tokdyno

@@ -63,7 +63,7 @@ class Trials {
  private:
   static constexpr std::int64_t kConditions = 3;  // a cold model, the same prompt, and a new prompt
 
-  MaybeText unload() { return unload_model(engine_, recording_.options().timeout, recording_.clock()); }
+  MaybeText unload() { return engine_.unload(recording_.options().timeout, recording_.clock()); }
 
   // Unloads the model and times a request. Returns false if the model cannot be unloaded, or the request fails.
   bool try_cold(int trial) {
@@ -107,24 +107,6 @@ class Trials {
 };
 
 }  // namespace
-
-MaybeText unload_model(Engine& engine, Nanos patience, Clock& clock) {
-  if (!engine.request_unload()) return "this server has no way to unload its model";
-  const Deadline deadline(clock, std::min(patience, 30 * kSecond));
-  const Deadline worth_telling(clock, 2 * kSecond);
-  bool told = false;
-  // A server that lists nothing at all has confirmed nothing.
-  while (engine.is_loaded() || engine.models().empty()) {
-    if (worth_telling.has_passed() && !told) {
-      say(fmt::format("Waiting up to {} for the server to unload the model.",
-                      format_duration(to_seconds(deadline.time_left()))));
-      told = true;
-    }
-    if (deadline.has_passed()) return "the model stayed loaded after a request to unload it";
-    clock.wait(20 * kMillisecond);
-  }
-  return std::nullopt;
-}
 
 Outcome measure_latency(Guard& guard, const Target& target, const LatencyOptions& latency) {
   const std::string prompt =

@@ -16,7 +16,4 @@ struct LatencyOptions {
 
 Outcome measure_latency(Guard& guard, const Target& target, const LatencyOptions& latency);
 
-// Returns null once the model is seen to be gone, and otherwise why it is not.
-MaybeText unload_model(Engine& engine, Nanos patience, Clock& clock);
-
 }  // namespace tokdyno

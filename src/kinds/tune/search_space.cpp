@@ -18,25 +18,15 @@ Dimension dimension_of(const Strings& keys, const json::array& values) {
   return choices;
 }
 
-json::value typed_value(std::string_view word) {
-  if (word == "on" || word == "off") return word == "on";
-  return try_parse_json(word).value_or(json::string(word));
-}
-
 // An engine has one setting for the type of its KV cache, or one for each half of it.
 Strings kv_type_keys(const Config& pinned) {
   return launcher_of(pinned).has_setting("kv_type_k") ? Strings{"kv_type_k", "kv_type_v"} : Strings{"kv_type"};
 }
 
 Dimension listed_dimension(const std::string& list, const Config& pinned) {
-  const auto equals = list.find('=');
-  if (equals == std::string::npos || trim(list.substr(equals + 1)).empty())
-    refuse("--set takes a setting and its values, such as threads=4,8; '{}' has none", excerpt(list));
-  const std::string key(trim(list.substr(0, equals)));
-  json::array values;
-  for (const auto word : split(std::string_view(list).substr(equals + 1), ','))
-    values.push_back(typed_value(trim(word)));
-  return dimension_of(key == "kv_type" ? kv_type_keys(pinned) : Strings{key}, values);
+  Dimension choices = read_dimension(list);
+  for (json::object& choice : choices) choice = for_engine_of(pinned, std::move(choice));
+  return choices;
 }
 
 // Returns the settings that are searched by default. Those that decide whether the model fits come first.
@@ -65,13 +55,6 @@ std::vector<Dimension> usual_dimensions(const Config& pinned, std::string_view g
 }
 
 }  // namespace
-
-Config with_settings(Config config, const json::object& settings) {
-  merge(config.settings, settings);
-  // Else a key that is not in the file would escape the check for unknown ones.
-  if (!settings.empty()) merge(config.source.values, {{"settings", settings}});
-  return config;
-}
 
 std::vector<Dimension> search_space(const Config& config, const Strings& lists, std::string_view goal) {
   if (!config.command.empty())

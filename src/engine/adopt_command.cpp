@@ -1,4 +1,4 @@
-#include "setup/adopt_command.hpp"
+#include "engine/adopt_command.hpp"
 
 #include "base/pattern.hpp"
 #include "engine/launch.hpp"

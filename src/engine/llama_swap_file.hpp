@@ -1,0 +1,17 @@
+#pragma once
+
+#include "record/config.hpp"
+
+namespace tokdyno {
+
+struct SwapEntry {
+  Config config;  // with the whole command, as llama-swap would run it
+  bool is_for_chat = true;
+};
+
+// Reads the models of llama-swap's config.yaml, in the file's order. Each config is named after its model.
+std::vector<SwapEntry> read_llama_swap_file(const Path& file);
+// Writes one model as an entry for that file.
+std::string llama_swap_entry(const std::string& name, const Strings& command, const Environment& variables);
+
+}  // namespace tokdyno
