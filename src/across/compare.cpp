@@ -132,13 +132,9 @@ class Comparer {
         // The interval is centred on the ratio that is shown, which is a ratio of plain means.
         const double margin = std::sqrt(interval->high / interval->low);
         ratio = {*estimate, *estimate / margin, *estimate * margin};
-        note(
-            "Intervals are 95%, from repeated runs or rounds. They leave out drift between the sides, such as a warmer "
-            "card.");
+        note(kIntervalsNote);
       } else {
-        note(
-            "A ratio without an interval may be noise: repeated runs differ by a few percent. Repeat the runs, or use "
-            "--repeat.");
+        note(kNoIntervalNote);
       }
     }
     if (std::ranges::any_of(line.values, &Figure::has_value)) result.lines.push_back(std::move(line));
@@ -205,7 +201,7 @@ class Comparer {
 
 }  // namespace
 
-Comparison compare_sides(const std::vector<Side>& sides) {
+Comparison compare_sides(const std::vector<Side>& sides, const std::vector<Run>& evidence) {
   std::map<std::string, const Run*> families;
   for (const Side& side : sides) {
     for (const Run& run : side.runs) families.try_emplace(family_of(run), &run);
@@ -223,7 +219,10 @@ Comparison compare_sides(const std::vector<Side>& sides) {
   };
   if (const auto side = std::ranges::find_if(sides, invalid_eval); side != sides.end())
     refuse("{} is {}, so it has no scores to compare", side->name, name_of(side->runs.back().status));
-  if (comparer.result.lines.empty() && comparer.result.scores.empty())
+  comparer.result.overview = overview_of(sides, evidence, comparer.result.notes);
+  const auto has_a_speed = [](const OverviewRow& row) { return row.decode_tok_s.has_value(); };
+  const bool all_have_speeds = std::ranges::all_of(comparer.result.overview, has_a_speed);
+  if (comparer.result.lines.empty() && comparer.result.scores.empty() && !all_have_speeds)
     refuse("these have no figures in common: they are of {}", fmt::join(families | std::views::keys, " and "));
   return std::move(comparer.result);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "across/overview.hpp"
 #include "across/scoreboard.hpp"
 
 namespace tokdyno {
@@ -28,6 +29,14 @@ struct ComparisonLine {
 };
 BOOST_DESCRIBE_STRUCT(ComparisonLine, (), (protocol, row, metric, label, values, ratios))
 
+// The notes that go with the ratios.
+inline constexpr const char* kIntervalsNote =
+    "Intervals are 95%, from repeated runs or rounds. They leave out drift between the sides, such as a warmer "
+    "card.";
+inline constexpr const char* kNoIntervalNote =
+    "A ratio without an interval may be noise: repeated runs differ by a few percent. Repeat the runs, or use "
+    "--repeat.";
+
 struct SideInfo {
   std::string name;
   std::string title;
@@ -38,14 +47,16 @@ BOOST_DESCRIBE_STRUCT(SideInfo, (), (name, title, runs, runs_by_protocol))
 
 struct Comparison {
   std::vector<SideInfo> sides;
+  std::vector<OverviewRow> overview;               // one for each side
   std::map<std::string, json::array> differences;  // setting -> its value on each side
   std::vector<ComparisonLine> lines;
   std::vector<ScoreLine> scores;
   Strings notes;
 };
-BOOST_DESCRIBE_STRUCT(Comparison, (), (sides, differences, lines, scores, notes))
+BOOST_DESCRIBE_STRUCT(Comparison, (), (sides, overview, differences, lines, scores, notes))
 
 // Compares the figures that each run's kind offers, and the scores of evals.
-Comparison compare_sides(const std::vector<Side>& sides);
+// `evidence` is as for overview_of().
+Comparison compare_sides(const std::vector<Side>& sides, const std::vector<Run>& evidence = {});
 
 }  // namespace tokdyno

@@ -2,6 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/pattern.hpp"
+#include "kinds/bench/kind.hpp"
 #include "kinds/chat/kind.hpp"
 #include "kinds/depth/results.hpp"
 
@@ -50,6 +51,21 @@ Figure pp512_of(const Run* ladder) {
   return test != tests.end() ? test->tok_s : std::nullopt;
 }
 
+void add_bench_speeds(Entry& entry) {
+  for (const char* key : {"greedy_tok_s", "prompt_tok_s"}) entry.figures.erase(key);
+  for (const auto& [key, figure] : {std::pair<const char*, Figure BenchRow::*>{"decode_tok_s", &BenchRow::decode_tok_s},
+                                    {"ttft_ms", &BenchRow::first_token_ms},
+                                    {"pp512_tok_s", &BenchRow::prompt_tok_s},
+                                    {"accepted_per_step", &BenchRow::accepted_per_step},
+                                    {"power_w", &BenchRow::power_w},
+                                    {"tokens_per_joule", &BenchRow::tokens_per_joule}}) {
+    entry.figures.erase(key);
+    const auto reading =
+        reading_of(collect(entry.speed_runs, [&](const Run* run) { return shallowest_row(*run)->*figure; }));
+    if (reading) entry.figures[key] = *reading;
+  }
+}
+
 void add_speeds(Entry& entry) {
   const auto put = [&](const char* key, const std::optional<Reading>& reading) {
     if (reading) entry.figures[key] = *reading;
@@ -63,7 +79,9 @@ void add_speeds(Entry& entry) {
   put("tokens_per_joule", pooled_reading(entry.chat, kDefaultPass, &ChatRow::tokens_per_joule));
   put("pp512_tok_s", reading_of(collect(latest_pool(entry.runs, kServedLadder), pp512_of)));
 
-  const Values vram = collect(entry.chat, [](const Run* run) {
+  if (entry.speed_runs != entry.chat) add_bench_speeds(entry);
+
+  const Values vram = collect(entry.speed_runs, [](const Run* run) {
     return run->telemetry ? in_gib(run->telemetry->peak_vram_bytes) : std::nullopt;
   });
   if (!vram.empty()) put("vram_gib", Reading{std::ranges::max(vram)});
@@ -75,6 +93,12 @@ void add_speeds(Entry& entry) {
 // Fills in everything about an entry that follows from its runs, except the scores.
 void describe_entry(Entry& entry) {
   entry.chat = latest_pool(entry.runs, kChat.name);
+  RunList with_depth_0 = entry.runs;
+  std::erase_if(with_depth_0,
+                [](const Run* run) { return !is_of_kind(*run, kBench) || shallowest_row(*run) == nullptr; });
+  const RunList bench = latest_pool(with_depth_0, kBench.name);
+  const bool chat_is_standard = !entry.chat.empty() && entry.chat.back()->departures.empty();
+  entry.speed_runs = chat_is_standard || bench.empty() ? entry.chat : bench;
   for (const std::string_view family : {kBenchLadder, kServedLadder}) {
     if (const RunList pool = latest_pool(entry.runs, family); !pool.empty()) entry.ladder = pool.back();
   }
@@ -87,7 +111,8 @@ void describe_entry(Entry& entry) {
   entry.config_hash = run.config_hash;
   entry.machine = run.machine;
   for (const Run* pooled : entry.chat) entry.chat_runs.push_back(pooled->id);
-  if (!entry.chat.empty()) entry.tags = run.tags;
+  if (!entry.speed_runs.empty()) entry.tags = run.tags;
+  if (entry.speed_runs != entry.chat) entry.tags.emplace_back("speeds from bench");
   if (!run.config_hash) entry.tags.emplace_back(run.launch ? "model not hashed" : "by URL");
   if (run.telemetry && run.telemetry->vram_preallocated) entry.tags.emplace_back("VRAM preallocated");
   add_speeds(entry);
@@ -111,7 +136,7 @@ Figure Entry::figure(std::string_view key) const {
 }
 
 const Run& Entry::described_by() const {
-  if (!chat.empty()) return *chat.back();
+  if (!speed_runs.empty()) return *speed_runs.back();
   const auto served = std::find_if(runs.rbegin(), runs.rend(), [](const Run* run) {
     return kind_of(*run).subject == Subject::a_served_config && family_of(*run) != kBenchLadder;
   });
@@ -152,7 +177,8 @@ EntryList leaders(const EntryList& entries, const Measure& measure) {
   EntryList known = entries;
   std::erase_if(known, [&](const Entry* entry) { return !entry->figure(measure.key); });
   const auto is_non_standard = [&](const Entry* entry) {
-    return !measure.key.ends_with("_score") && !entry->chat.back()->departures.empty();
+    return !measure.key.ends_with("_score") && !entry->speed_runs.empty() &&
+           !entry->speed_runs.back()->departures.empty();
   };
   if (!std::ranges::all_of(known, is_non_standard)) std::erase_if(known, is_non_standard);
   std::ranges::stable_sort(

@@ -33,7 +33,8 @@ struct Entry {
   std::optional<Scorecard> scores;
 
   RunList runs;
-  RunList chat;  // pooled
+  RunList chat;        // pooled
+  RunList speed_runs;  // those that the speeds are from: the chat runs, or else pooled bench runs
   const Run* ladder = nullptr;
 
   [[nodiscard]] Figure figure(std::string_view key) const;

@@ -3,9 +3,9 @@
 #include <ranges>
 #include <set>
 
+#include "across/answer_quality.hpp"
 #include "kinds/ab/kind.hpp"
 #include "kinds/ab/results.hpp"
-#include "kinds/quality/kind.hpp"
 #include "kinds/quality/results.hpp"
 
 namespace tokdyno {
@@ -72,40 +72,95 @@ const Entry* settled_by_ab(const std::vector<Run>& runs, const Entry& first, con
   return nullptr;
 }
 
-// What decides a model's output: its files, its KV cache, and arguments such as a LoRA or RoPE scaling.
-std::string weights_of(const std::optional<Launch>& launch) {
-  if (!launch) return "";
-  Strings parts{std::string(text_at(launch->settings, "kv_type_k")),
-                std::string(text_at(launch->settings, "kv_type_v"))};
-  for (const auto& [name, hash] : launch->files) parts.push_back(hash);
-  append(parts, launch->args);
-  return join(parts, " ");
+std::vector<std::optional<Divergence>> divergences_of_entries(const std::vector<Run>& runs, const EntryList& entries) {
+  RunList subjects;
+  for (const Entry* entry : entries) subjects.push_back(&entry->described_by());
+  return divergences_of(runs, subjects);
 }
 
 // Each candidate's KL divergence from one baseline on one text. It is empty unless all of them have one.
 std::vector<Score> divergences(const std::vector<Run>& runs, const EntryList& candidates) {
-  // The divergences are filed by the baseline and the text, and then by the weights.
-  std::map<std::string, std::map<std::string, Score>> by_baseline;
-  for (const Run& run : runs) {
-    if (!is_of_kind(run, kQuality) || run.status != Status::valid) continue;
-    const auto settings = decode<QualitySettings>(run.settings);
-    const std::string baseline = weights_of(settings.baseline);
-    for (const QualityRow& row : rows_of<QualityRow>(run)) {
-      if (!row.kl_divergence) continue;
-      auto& known = by_baseline[fmt::format("{}{}{}", baseline, settings.text_sha256, settings.chunks)];
-      known[weights_of(run.launch)] = {*row.kl_divergence, row.kl_divergence_se.value_or(0)};
-      known[baseline] = {};
+  const auto found = divergences_of_entries(runs, candidates);
+  std::vector<Score> on_one_scale;
+  for (const auto& divergence : found) {
+    if (!divergence || divergence->scale != found.front()->scale) return {};
+    on_one_scale.push_back(divergence->kl);
+  }
+  return on_one_scale;
+}
+
+// Returns each entry's mean score on the benchmarks that all the scored entries share, and names those benchmarks.
+std::map<const Entry*, Score> shared_scores(const EntryList& entries, const std::vector<Run>& runs,
+                                            Strings& benchmarks) {
+  std::map<const Entry*, std::map<std::string, NamedScore>> scored;
+  for (const Entry* entry : entries) {
+    if (auto scores = scores_of_model(runs, entry->described_by()); !scores.empty()) scored[entry] = std::move(scores);
+  }
+  std::map<const Entry*, Score> means;
+  if (scored.size() < 2) return means;
+  for (const auto& [tasks, named] : scored.begin()->second) {
+    if (!std::ranges::all_of(scored, [&](const auto& other) { return other.second.contains(tasks); })) continue;
+    benchmarks.push_back(named.benchmark);
+    for (const auto& [entry, scores] : scored) {
+      const Score& score = scores.at(tasks).score;
+      means[entry] = {means[entry].score + score.score, std::hypot(means[entry].se, score.se)};
     }
   }
-  for (const auto& [key, known] : by_baseline) {
-    std::vector<Score> found;
-    for (const Entry* entry : candidates) {
-      if (const auto own = known.find(weights_of(entry->described_by().launch)); own != known.end())
-        found.push_back(own->second);
+  const auto count = static_cast<double>(benchmarks.size());
+  for (auto& [entry, sum] : means) sum = {sum.score / count, sum.se / count};
+  return means;
+}
+
+// Keeps the entries that score best, or are tied with the best, on the benchmarks that they share. Returns what that
+// says of them, or "" where they share none.
+std::string keep_the_best_scores(Pick& result, EntryList& entries, const std::vector<Run>& runs) {
+  Strings benchmarks;
+  const std::map<const Entry*, Score> means = shared_scores(entries, runs, benchmarks);
+  if (means.empty()) return "";
+  const Score best = std::ranges::max(means | std::views::values, {}, &Score::score);
+  const std::string tasks = join(benchmarks, " and ");
+  std::erase_if(entries, [&](const Entry* entry) {
+    const auto own = means.find(entry);
+    if (own != means.end() && (own->second.score == best.score || tied(best, own->second))) return false;
+    result.ruled_out[entry->name] = own == means.end() ? "it has no score on " + tasks
+                                                       : fmt::format("it scores {:.1f} on {}, against {:.1f}",
+                                                                     own->second.score, tasks, best.score);
+    return true;
+  });
+  return fmt::format("the best score on {}, {:.1f} ± {:.1f}", tasks, best.score, best.se);
+}
+
+// Drops the entries whose answers have drifted noticeably from their baseline's, unless that is all of them.
+void keep_faithful_weights(Pick& result, EntryList& entries, const std::vector<Run>& runs) {
+  const auto found = divergences_of_entries(runs, entries);
+  EntryList faithful;
+  std::map<std::string, std::string> reasons;
+  for (const auto& [entry, divergence] : std::views::zip(entries, found)) {
+    if (!divergence || divergence->kl.score < kNoticeableDivergence) {
+      faithful.push_back(entry);
+    } else {
+      reasons[entry->name] = fmt::format("its KL divergence from {} is {}, {:.3g}", divergence->baseline,
+                                         size_of_divergence(divergence->kl.score), divergence->kl.score);
     }
-    if (found.size() == candidates.size()) return found;
   }
-  return {};
+  if (std::ranges::none_of(faithful, [](const Entry* entry) { return entry->figure("decode_tok_s").has_value(); }))
+    return;
+  entries = std::move(faithful);
+  result.ruled_out.merge(reasons);
+}
+
+// Says what is known of how well an entry answers, as the end of a sentence on its speed.
+std::string quality_in_words(const Entry& entry, const std::vector<Run>& runs) {
+  Strings facts;
+  if (const auto divergence = divergences_of_entries(runs, {&entry}).front()) {
+    const double kl = divergence->kl.score;
+    facts.push_back(kl == 0 ? "it is the baseline of the KL divergences"
+                            : fmt::format("its KL divergence from {} is {}, {:.3g}", divergence->baseline,
+                                          size_of_divergence(kl), kl));
+  }
+  for (const auto& [tasks, named] : scores_of_model(runs, entry.described_by()))
+    facts.push_back(fmt::format("it scores {:.1f} on {}", named.score.score, named.benchmark));
+  return facts.empty() ? "" : "; " + join(facts, "; ");
 }
 
 void pick_by_score(Pick& result, EntryList ranked, const std::vector<Run>& runs, std::string_view key) {
@@ -160,11 +215,20 @@ void pick_by_figure(Pick& result, const EntryList& ranked, const std::vector<Run
   close.erase(close.begin());
   result.entry = best;
   std::string merit = key == "tokens_per_joule" ? "most efficient" : "fastest";
-  if (key != "tokens_per_joule" && !best->scores) merit += "; quality not measured";
-  result.why = fmt::format("{} ({:.4g} {}{})", merit, *best->figure(key), measure_named(key).unit,
-                           ab_ruled_some_out ? ", and A/B runs rule out others as fast" : "");
+  const std::string quality = quality_in_words(*best, runs);
+  if (key != "tokens_per_joule" && !best->scores && quality.empty()) merit += "; quality not measured";
+  result.why = fmt::format("{} ({:.4g} {}{}){}", merit, *best->figure(key), measure_named(key).unit,
+                           ab_ruled_some_out ? ", and A/B runs rule out others as fast" : "", quality);
   for (const Entry* entry : close) result.tied_with.push_back(entry->name);
   if (!close.empty()) result.settle_by = command_on("ab", {best, close.front()});
+}
+
+// Whether the entry has no speed because it is only the launch by which a ranked model's quality was measured.
+bool is_another_launch_of(const Entry& entry, const EntryList& ranked) {
+  const auto has_its_title = [&](const Entry* other) {
+    return title_of(other->described_by()) == title_of(entry.described_by());
+  };
+  return entry.speed_runs.empty() && !entry.scores && std::ranges::any_of(ranked, has_its_title);
 }
 
 // Lists the figures that can decide a goal. The first that any entry has is used.
@@ -183,11 +247,17 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
     if (!reason.empty()) result.ruled_out[entry->name] = reason;
     return !reason.empty();
   });
+  std::string by_score;
   for (const std::string_view key : deciding_figures(wants.goal)) {
+    // With no standard score, the lab's other evidence of quality narrows the field before speed decides.
+    if (wants.goal == "coding" && key == "decode_tok_s") {
+      by_score = keep_the_best_scores(result, entries, runs);
+      keep_faithful_weights(result, entries, runs);
+    }
     const EntryList ranked = leaders(entries, measure_named(key));
     if (ranked.empty()) continue;
     for (const Entry* entry : entries) {
-      if (std::ranges::count(ranked, entry) == 0)
+      if (std::ranges::count(ranked, entry) == 0 && !is_another_launch_of(*entry, ranked))
         result.ruled_out[entry->name] = fmt::format("it has no {}figure for {}", entry->figure(key) ? "standard " : "",
                                                     lower(measure_named(key).label));
     }
@@ -195,6 +265,8 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
       pick_by_score(result, ranked, runs, key);
     } else {
       pick_by_figure(result, ranked, runs, key);
+      if (!by_score.empty())
+        result.why = ranked.size() == 1 ? by_score : fmt::format("of those tied for {}, the {}", by_score, result.why);
     }
     for (const Entry* entry : ranked) {
       if (entry != result.entry && std::ranges::count(result.tied_with, entry->name) == 0 &&
@@ -204,12 +276,16 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
     }
     return result;
   }
-  if (entries.empty()) {
+  if (!by_score.empty()) {
+    result.entry = entries.front();
+    result.why = by_score;
+    for (const Entry* entry : entries | std::views::drop(1)) result.tied_with.push_back(entry->name);
+  } else if (entries.empty()) {
     result.why = "no config is within the limits";
   } else if (wants.goal == "efficiency") {
     result.why = "no config has a figure for tokens per joule, which takes a GPU whose power can be read";
   } else {
-    result.why = "no config has a valid chat run";
+    result.why = "no config has a valid chat run or bench run";
   }
   return result;
 }

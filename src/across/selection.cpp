@@ -1,74 +1,97 @@
 #include "across/selection.hpp"
 
+#include <ranges>
 #include <set>
 
-#include "across/entries.hpp"
-#include "kinds/run_kind.hpp"
+#include "kinds/eval/kind.hpp"
+#include "kinds/quality/kind.hpp"
 #include "measure/target.hpp"
+#include "os/files.hpp"
 
 namespace tokdyno {
 namespace {
 
-struct Wanted {
-  std::size_t side;
-  std::string name;
-  MaybeText hash;  // of the file as it is now
-};
+bool is_evidence(const Run& run) { return is_of_kind(run, kQuality) || is_of_kind(run, kEval); }
 
-bool is_of(const Run& run, const Wanted& config) {
-  if (!run.config_hash) return false;
-  if (config.hash) return run.config_hash == config.hash;
-  return title_of(run) == config.name || (config.name.size() >= 4 && run.config_hash->starts_with(config.name));
-}
-
-// A name can have stood for several configs, so only the latest hash is kept.
-void keep_latest_pools(std::vector<Run>& runs) {
-  RunList same;
+// Keeps the latest pool of each protocol family.
+std::vector<Run> latest_pools(const RunList& runs) {
   std::set<std::string> families;
-  for (const Run& run : runs) {
-    if (run.config_hash != runs.back().config_hash) continue;
-    same.push_back(&run);
-    families.insert(family_of(run));
-  }
+  for (const Run* run : runs) families.insert(family_of(*run));
   std::vector<Run> kept;
   for (const std::string& family : families) {
-    for (const Run* run : latest_pool(same, family)) kept.push_back(*run);
+    for (const Run* run : latest_pool(runs, family)) kept.push_back(*run);
   }
   std::ranges::sort(kept, {}, &Run::id);
-  runs = std::move(kept);
+  return kept;
+}
+
+// Finds the run that a name stands for: the latest that counts, and of those one that measured a speed if there is one.
+const Run* run_named(const std::string& name, const std::vector<Run>& runs, const Lab& lab) {
+  const bool is_a_file = name.ends_with(".toml");
+  const Path file = is_a_file ? config_file(name, lab).value_or("") : lab.configs_folder() / (name + ".toml");
+  // A bare name needs no model file, so it also works in a lab from another machine.
+  MaybeText hash = is_file(file) ? hash_of_config(file) : std::nullopt;
+  if (is_a_file && !hash)
+    hash = config_target(read_config(file, read_user_settings())).lock.hash;  // It refuses, with the cause.
+  const std::string stem = name.ends_with(".gguf") ? Path(name).stem().string() : name;
+  const std::vector<std::function<bool(const Run&)>> matches{
+      [&](const Run& run) { return hash && run.config_hash == hash; },
+      [&](const Run& run) { return !is_a_file && is_named(run, stem); },
+      [&](const Run& run) { return !is_a_file && has_model_named(run, stem); }};
+  for (const auto& is_a_match : matches) {
+    const Run* latest = nullptr;
+    for (const Run& run : runs | std::views::reverse) {
+      if (!counts_for_headlines(run) || !entry_id_of(run) || !is_a_match(run)) continue;
+      if (!is_evidence(run) || latest == nullptr) latest = &run;
+      if (!is_evidence(run)) break;
+    }
+    if (latest != nullptr) return latest;
+  }
+  refuse("'{}' is no run, and no config with a valid run{}, in {}. `tokdyno list` shows what there is.", name,
+         is_a_file ? " as it is now" : "", lab.root().string());
+}
+
+Side side_of(const std::string& name, const Run& named, const std::vector<Run>& runs) {
+  RunList own;
+  for (const Run& run : runs) {
+    if (entry_id_of(run) == entry_id_of(named)) own.push_back(&run);
+  }
+  return {name.ends_with(".toml") ? Path(name).stem().string() : name, latest_pools(own)};
 }
 
 }  // namespace
 
-std::vector<Side> select_sides(const Lab& lab, const Strings& names) {
-  std::vector<Side> sides;
-  std::vector<Wanted> configs;
-  for (const std::string& name : names) {
-    const auto file = name.ends_with(".toml") ? config_file(name, lab) : std::nullopt;
-    if (const MaybeText id = file ? std::nullopt : lab.find(name)) {
-      sides.push_back({*id, {lab.read(*id)}});
-      continue;
-    }
-    Wanted& wanted = configs.emplace_back(Wanted{sides.size(), file ? file->stem().string() : name});
-    sides.push_back({wanted.name});
-    // A bare name needs no model file, so it also works in a lab from another machine.
-    if (file) wanted.hash = config_target(read_config(*file, read_user_settings())).lock.hash;
-  }
-  if (configs.empty()) return sides;
+Selection select_sides(const Lab& lab, const Strings& names) {
+  const auto id_of = [&](const std::string& name) { return name.ends_with(".toml") ? std::nullopt : lab.find(name); };
+  std::vector<Run> runs;
+  if (names.empty() || !std::ranges::all_of(names, [&](const std::string& name) { return id_of(name).has_value(); }))
+    lab.for_each_run([&](Run&& run) { runs.push_back(std::move(run)); });
 
-  lab.for_each_run([&](Run&& run) {
-    for (const Wanted& config : configs) {
-      if (is_of(run, config) && counts_for_headlines(run)) sides[config.side].runs.push_back(run);
-    }
-  });
-  for (const Wanted& config : configs) {
-    if (sides[config.side].runs.empty()) {
-      refuse("'{}' is no run, and no config with a valid run{}, in {}. `tokdyno list` shows what there is.",
-             names[config.side], config.hash ? " as it is now" : "", lab.root().string());
-    }
-    keep_latest_pools(sides[config.side].runs);
+  Selection selection;
+  for (const std::string& name : names) {
+    const MaybeText id = id_of(name);
+    selection.sides.push_back(id ? Side{*id, {lab.read(*id)}} : side_of(name, *run_named(name, runs, lab), runs));
+    if (id && runs.empty() && is_evidence(selection.sides.back().runs.front()))
+      selection.evidence.push_back(lab.read(*id));
   }
-  return sides;
+  if (names.empty()) {
+    std::vector<Entry> entries = entries_of(runs);
+    follow_renamed_configs(entries, lab);
+    for (const Entry& entry : entries) {
+      if (!entry.speed_runs.empty()) selection.sides.push_back({entry.name, latest_pools(entry.runs)});
+    }
+  }
+  std::ranges::copy_if(runs, std::back_inserter(selection.evidence), is_evidence);
+  return selection;
+}
+
+void follow_renamed_configs(std::vector<Entry>& entries, const Lab& lab) {
+  for (Entry& entry : entries) {
+    const auto origin = lab.origin_of(entry.runs.back()->id);
+    if (!origin || origin->config_file.empty() || is_file(origin->config_file)) continue;
+    if (const auto file = config_with_hash(lab, origin->config_hash))
+      entry.name = name_of_origin(with_overrides({.config_file = *file}, origin->settings));
+  }
 }
 
 }  // namespace tokdyno

@@ -17,12 +17,15 @@ constexpr std::array kGroupTitles{"Measure speed", "Measure answers",       "Dec
 constexpr std::array kOtherCommands{
     Subcommand{"run", CommandGroup::speed, "Run all that each config asks for; resumable", define_run},
     Subcommand{"pick", CommandGroup::deciding, "Name the config to run", define_pick},
-    Subcommand{"list", CommandGroup::results, "List the lab's runs", define_list},
+    Subcommand{"serve", CommandGroup::deciding, "Run a config for real use, on a fixed port", define_serve},
+    Subcommand{"list", CommandGroup::results, "List the lab's runs or configs", define_list},
     Subcommand{"show", CommandGroup::results, "Show all of one run", define_show},
     Subcommand{"compare", CommandGroup::deciding, "Set runs or configs side by side", define_compare},
     Subcommand{"rank", CommandGroup::deciding, "Rank the lab's configs by their scores", define_rank},
-    Subcommand{"export", CommandGroup::results, "Write runs as Markdown, CSV, JSON or a bundle", define_export},
+    Subcommand{"export", CommandGroup::results, "Write runs as files, or a config for another program", define_export},
     Subcommand{"verify", CommandGroup::results, "Recompute runs from their raw data", define_verify},
+    Subcommand{"rm", CommandGroup::results, "Remove runs or configs, with a way back", define_rm},
+    Subcommand{"withhold", CommandGroup::publishing, "Keep runs from being published", define_withhold},
     Subcommand{"site", CommandGroup::publishing, "Write the lab as a static web site", define_site},
     Subcommand{"board", CommandGroup::publishing, "Host a leaderboard", define_board},
     Subcommand{"estimate", CommandGroup::deciding, "Estimate whether a model fits a GPU, and how fast it runs",
@@ -59,7 +62,7 @@ Action define_commands(CLI::App& app, std::string_view named) {
     // Only the command that is named pays for building its flags.
     if (named == entry.name) action = entry.define(*command);
   }
-  app.footer("Start with `tokdyno chat --quick`. `tokdyno COMMAND --help` lists a command's flags.");
+  app.footer("Start with `tokdyno bench`. `tokdyno COMMAND --help` lists a command's flags.");
   return action;
 }
 

@@ -5,6 +5,7 @@
 #include "lab/public_run.hpp"
 #include "os/console.hpp"
 #include "os/files.hpp"
+#include "setup/serve.hpp"
 
 namespace tokdyno {
 namespace {
@@ -42,6 +43,21 @@ std::int64_t write_runs(const Lab& lab, const Strings& ids, const std::string& f
   return count;
 }
 
+std::string config_for_another_program(const Strings& names, const std::string& format, const std::string& lab) {
+  if (names.empty() || (names.size() > 1 && format == "modelfile"))
+    refuse("--format {} takes the name of a config", format);
+  Guard guard({.lab = lab});
+  std::string text;
+  for (const std::string& name : names) {
+    const Config config = config_to_serve(guard, guard.origin_of(name));
+    if (format == "modelfile") return as_modelfile(config);
+    const std::string entry = as_llama_swap_entry(guard, config);
+    // Only the first entry keeps its line "models:".
+    text += text.empty() ? entry : entry.substr(entry.find('\n') + 1);
+  }
+  return text;
+}
+
 }  // namespace
 
 Action define_export(CLI::App& app) {
@@ -51,13 +67,23 @@ Action define_export(CLI::App& app) {
     std::string out;
   };
   const auto flags = std::make_shared<Flags>();
-  app.add_option("run", flags->runs, "Runs to export; all by default")->type_name("");
+  app.add_option("run", flags->runs, "Runs to export, all by default; or a config, for llama-swap or modelfile")
+      ->type_name("");
   flags->add_to(app);
   app.add_option("--format,-f", flags->format, "By default, what --out ends in, else md")
       ->type_name("")
-      ->check(one_of({"md", "markdown", "csv", "json", "bundle"}));
+      ->check(one_of({"md", "markdown", "csv", "json", "bundle", "llama-swap", "modelfile"}));
   app.add_option("--out,-o", flags->out, "The file to write, in place of standard output")->type_name("FILE");
   return [flags] {
+    if (flags->format == "llama-swap" || flags->format == "modelfile") {
+      const std::string text = config_for_another_program(flags->runs, flags->format, flags->lab);
+      if (flags->out.empty() || flags->out == "-") {
+        print(text);
+      } else {
+        write_atomically(flags->out, text);
+      }
+      return 0;
+    }
     const Lab lab = Lab::existing(flags->lab);
     Strings ids;
     for (const std::string& name : flags->runs) ids.push_back(lab.require(name));

@@ -42,7 +42,7 @@ Action define_init(CLI::App& app) {
       say(read_if_present(file).value_or(""));
       print(file.string() + "\n");
     }
-    say(fmt::format("Config {}. Measure it with: tokdyno run {}", target.lock.hash, shell_quote(file.string())));
+    say(fmt::format("Config {}. Measure it with: {}", target.lock.hash, lab.command({"bench", file.string()})));
     return 0;
   };
 }

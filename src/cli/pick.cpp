@@ -1,8 +1,10 @@
 #include "across/pick.hpp"
+#include "across/selection.hpp"
 #include "base/subcommand.hpp"
 #include "command/flags.hpp"
 #include "host/snapshot.hpp"
 #include "lab/lab.hpp"
+#include "measure/target.hpp"
 #include "os/console.hpp"
 #include "record/settings.hpp"
 #include "report/conditions.hpp"
@@ -28,17 +30,38 @@ std::vector<const Entry*> on_one_machine(const std::vector<Entry>& entries, cons
          join(known, ", "));
 }
 
-std::string render_pick(const Pick& choice, const std::string& command) {
+// Returns the name by which `serve` starts the entry as it was measured, or null if that is no longer possible.
+MaybeText name_to_serve(const Entry& entry, const Lab& lab) {
+  try {
+    const Origin origin = find_origin(entry.described_by().id, {}, lab);
+    if (origin.config_file.empty() || !origin.settings.empty()) return entry.name;
+    const Path file = origin.config_file;
+    const bool is_in_the_lab = fs::weakly_canonical(file.parent_path()) == fs::weakly_canonical(lab.configs_folder());
+    return is_in_the_lab ? file.stem() : file;
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+}
+
+// Says how to run the entry.
+std::string how_to_run(const Entry& entry, const MaybeText& serve_command, const Lab& lab) {
+  const Run& run = entry.described_by();
+  if (serve_command) return "\n  " + printable(*serve_command) + "\n";
+  if (!run.launch)
+    return paragraph("", 0,
+                     fmt::format("It was reached by URL, so its launch command is not known. See run {}.", run.id));
+  // The terminal gets the command whole.
+  return "\nIts config has changed or is not here. It was launched as:\n  " +
+         printable(launch_line(lab.read_whole(run.id).launch.value())) + "\n";
+}
+
+std::string render_pick(const Pick& choice, const std::string& how) {
   std::string out = choice.entry != nullptr ? styled("Run " + printable(choice.entry->name), Style::bold) + "\n"
                                             : "Nothing to pick\n";
   out += paragraph("Why: ", 5, choice.why);
   if (choice.entry != nullptr && !choice.entry->tags.empty())
     out += paragraph("Tags: ", 6, join(choice.entry->tags, ", "));
-  if (!command.empty()) out += "\n  " + printable(command) + "\n";
-  if (choice.entry != nullptr && command.empty())
-    out += paragraph("", 0,
-                     fmt::format("It was reached by URL, so its launch command is not known. See run {}.",
-                                 choice.entry->described_by().id));
+  out += how;
   if (!choice.runners_up.empty()) out += "\n" + paragraph("Next: ", 6, join(choice.runners_up, ", "));
   if (!choice.tied_with.empty()) out += "\n" + paragraph("Tied with: ", 11, join(choice.tied_with, ", "));
   if (choice.settle_by) out += fmt::format("To settle it: {}\n", printable(*choice.settle_by));
@@ -74,21 +97,25 @@ Action define_pick(CLI::App& app) {
       run.checks = std::vector<Check>();  // they are much of a run's size, and no part of the choice
       runs.push_back(std::move(run));
     });
-    const std::vector<Entry> entries = entries_of(runs);
-    if (entries.empty())
-      refuse("the lab {} has no run to pick from. `tokdyno run CONFIG…` makes some.", lab.root().string());
-    const Pick choice = pick(on_one_machine(entries, flags->machine), runs, flags->wants);
-    const bool launched = choice.entry != nullptr && choice.entry->described_by().launch;
-    std::string command;
-    if (launched) {
-      // The terminal gets the command whole. JSON is often passed on, so it has the published one.
-      const Run& published = choice.entry->described_by();
-      command = launch_line(flags->json ? *published.launch : lab.read_whole(published.id).launch.value());
-    }
+    std::vector<Entry> entries = entries_of(runs);
+    if (entries.empty()) refuse("the lab {} has no run to pick from. `tokdyno bench` makes some.", lab.root().string());
+    follow_renamed_configs(entries, lab);
+    Pick choice = pick(on_one_machine(entries, flags->machine), runs, flags->wants);
+    if (choice.settle_by) *choice.settle_by += lab.flag();
+    const MaybeText name = choice.entry != nullptr ? name_to_serve(*choice.entry, lab) : std::nullopt;
+    const MaybeText serve_command = name ? MaybeText(lab.command({"serve", *name})) : std::nullopt;
+
     json::object record = encode(choice).as_object();
     record["config"] = choice.entry != nullptr ? encode(*choice.entry) : nullptr;
-    record["command"] = launched ? encode(command) : nullptr;
-    print(flags->json ? dump_pretty(record) : render_pick(choice, command));
+    // JSON is often passed on, so it has the launch command as it is published.
+    const bool was_launched = choice.entry != nullptr && choice.entry->described_by().launch;
+    record["command"] = was_launched ? encode(launch_line(*choice.entry->described_by().launch)) : nullptr;
+    record["serve"] = choice.entry != nullptr && name
+                          ? encode("tokdyno " + shell_line(Strings{"serve", choice.entry->name}))
+                          : nullptr;
+    const std::string how =
+        choice.entry != nullptr && !flags->json ? how_to_run(*choice.entry, serve_command, lab) : "";
+    print(flags->json ? dump_pretty(record) : render_pick(choice, how));
     return choice.entry != nullptr ? 0 : 1;
   };
 }

@@ -14,6 +14,7 @@ Action define_run(CLI::App& app) {
   };
   const auto flags = std::make_shared<Flags>();
   app.add_option("config", flags->configs, "Config files, or names in the lab")->type_name("")->required();
+  flags->add_set(app);
   flags->add_to(app);
   flags->ladder.add_to(app);
   app.add_option("--only", flags->batch.only, "These benchmarks, whatever the configs ask for")

@@ -158,6 +158,19 @@ void choose_model(Engine& engine, const std::string& name) {
   engine.describe();
 }
 
+Strings chat_models_at(const Endpoint& endpoint, const std::string& engine_name) {
+  const auto engine = connect_engine(endpoint, engine_name);
+  Strings names;
+  for (const ServedModel& model : engine->models()) {
+    if (engine->is_for_chat(model)) {
+      names.push_back(model.name);
+    } else {
+      say(fmt::format("Left out: {}, which is not a local chat model.", model.name));
+    }
+  }
+  return names;
+}
+
 std::string searched_ports() { return env("TOKDYNO_PORTS").value_or(std::string(kUsualPorts)); }
 
 std::vector<std::pair<Url, std::string>> find_local_engines() {

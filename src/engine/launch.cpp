@@ -189,12 +189,18 @@ LaunchPlan plan_program(const Config& config, const std::string& program) {
   return plan;
 }
 
-LaunchPlan plan_launch(const Config& config, const Path& scratch) {
+LaunchPlan plan_launch_for_any_port(const Config& config, const Path& scratch, const Url& address) {
   const Launcher& launcher = launcher_of(config);
   LaunchPlan plan = plan_program(config, program_of(config));
-  const std::string port = std::to_string(free_port());
-  plan.url = parse_url(replace_all(config.url.empty() ? port : config.url, kPortVariable, port));
+  plan.url =
+      config.url.empty() ? address : parse_url(replace_all(config.url, kPortVariable, std::to_string(address.port)));
   launcher.plan(config, scratch, plan);
+  return plan;
+}
+
+LaunchPlan plan_launch(const Config& config, const Path& scratch, const std::optional<Url>& address) {
+  LaunchPlan plan =
+      plan_launch_for_any_port(config, scratch, address ? *address : parse_url(std::to_string(free_port())));
   const auto fill_port = [&](std::string& text) {
     text = replace_all(text, kPortVariable, std::to_string(plan.url.port));
   };

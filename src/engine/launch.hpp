@@ -100,7 +100,10 @@ bool is_engine_library(const Path& file);
 // Checks a config and fills in every default, so that its hash covers all that the engine would choose for itself.
 void pin_config(Config& config);
 // Works out the command that starts a config's server, and the URL at which it will listen.
-LaunchPlan plan_launch(const Config& config, const Path& scratch);
+// By default, it listens on a free port of the loopback.
+LaunchPlan plan_launch(const Config& config, const Path& scratch, const std::optional<Url>& address = std::nullopt);
+// As plan_launch(), but the command still has ${PORT} in place of its port.
+LaunchPlan plan_launch_for_any_port(const Config& config, const Path& scratch, const Url& address);
 // The config's server program with its environment, and no arguments. It is null where the program is not installed.
 std::optional<Command> bare_program_of(const Config& config);
 // Asks the config's engine for its GPUs.

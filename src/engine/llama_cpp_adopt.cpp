@@ -39,7 +39,7 @@ bool read_fitting_flag(const std::string& flag, FlagReader& reader, Config& conf
 // Deals with those of llama-server's flags that no setting's table can describe. False for any other flag.
 bool read_llama_flag(const std::string& flag, FlagReader& reader, Config& config) {
   // tokdyno sets these itself.
-  constexpr std::array kOwnValueFlags{"--api-key-file", "--alias", "-a", "--log-file"};
+  constexpr std::array kOwnValueFlags{"--api-key-file", "--alias", "-a", "--log-file", "--api-prefix"};
   constexpr std::array kOwnSwitches{"--jinja", "--metrics", "--slots", "--no-context-shift", "--log-disable"};
 
   if (read_old_load_flag(flag, config) || read_fitting_flag(flag, reader, config)) return true;
@@ -79,14 +79,29 @@ void take_the_builds_default(const char* key, const Help& help, Config& config) 
     preset(config, key, setting.type == Setting::count ? json::value(std::llround(*value)) : json::value(*value));
 }
 
-void suggest_speculation(const Help& help, Config& config) {
+void suggest_speculation(const Help& help, bool is_a_command, Config& config) {
   const std::string draft(text_at(config.settings, "draft_model"));
-  if (is_file(draft)) preset(config, "speculation", speculation_for(draft));
-  if (!config.settings.contains("speculation")) return;
+  // Builds differ in whether an ordinary draft model is used with no --spec-type, so a command's trial decides that.
+  const std::string_view kind = is_file(draft) ? speculation_for(draft) : "draft-simple";
+  if (is_file(draft) && (!is_a_command || kind != "draft-simple"))
+    preset(config, "speculation", encode(std::string(kind)));
+  if (!config.settings.contains("speculation") && draft.empty()) return;
   take_the_builds_default("draft_max", help, config);
   if (!draft.empty()) take_the_builds_default("draft_p_min", help, config);
   // The presets would give the draft model the main model's number of layers.
   if (!draft.empty() && at(config.settings, "gpu_layers") != 0) preset(config, "draft_gpu_layers", "all");
+}
+
+// The server gives a slot no more context than the model was trained for, unless a flag stretches that.
+void cap_the_context(Config& config) {
+  const auto stretches_it = [](const std::string& arg) {
+    return contains(arg, "rope") || contains(arg, "yarn") || arg == "--override-kv";
+  };
+  const Count context = integer_at(config.settings, "context");
+  if (!context || !is_file(config.model) || std::ranges::any_of(config.args, stretches_it)) return;
+  const Count trained = read_gguf_header(config.model).trained_context;
+  const std::int64_t slots = integer_at(config.settings, "slots").value_or(1);
+  if (trained && slots > 0 && *context / slots > *trained) config.settings["context"] = *trained * slots;
 }
 
 // ik_llama.cpp has a syntax and defaults of its own for speculation, so a command's flags stay as they were typed.
@@ -130,10 +145,12 @@ void suggest_llama_settings(Config& config, bool is_a_command) {
   const Help help(*program, {"--help"});
   if (is_ik_server(help)) {
     keep_speculation_as_typed(config);
+    if (!help.has("-ngl")) config.settings["gpu_layers"] = 0;  // a build for the CPU ignores that flag
     if (help.has("--fit")) spell_fitting_for_ik(is_a_command, config);
   }
-  suggest_speculation(help, config);
+  suggest_speculation(help, is_a_command, config);
   if (is_a_command) {
+    cap_the_context(config);
     take_the_builds_default("cache_ram", help, config);
   } else if (contains(help.line_of("--load-mode"), "default: auto")) {
     // An integrated GPU cannot use a mapped file, and "auto" knows that.

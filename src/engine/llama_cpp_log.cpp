@@ -165,6 +165,7 @@ json::object read_chosen_settings(std::string_view log) {
                  {"load_mode", logged_load_mode(part)},
                  {"tensor_split", logged_tensor_split(part)},
                  {"override_tensor", logged_overrides(part)}});
+  if (contains(log, "no implementations specified for speculative")) chosen["speculation"] = "none";
   if (logged_value(part, R"(: kv_unified += (\w+))") == "true") chosen["kv_unified"] = true;
   if (const auto placement = read_placement(log); placement && placement->gpu_layers) {
     const bool is_all = placement->gpu_layers == placement->layers;

@@ -117,14 +117,16 @@ std::vector<SwapEntry> read_llama_swap_file(const Path& file) {
   return entries;
 }
 
-std::string llama_swap_entry(const std::string& name, const Strings& command, const Environment& variables) {
+std::string llama_swap_entry(const Config& config) {
   Strings words;
-  for (const std::string& word : command) words.push_back(word == kPortVariable ? word : shell_quote(word));
+  for (const std::string& word : config.command) words.push_back(word == kPortVariable ? word : shell_quote(word));
   YAML::Node model;
   model["cmd"] = join(words, " ");
-  for (const auto& [variable, value] : variables) model["env"].push_back(variable + "=" + value);
+  if (!config.url.empty()) model["proxy"] = config.url;
+  if (!config.stop.empty()) model["cmdStop"] = config.stop;
+  for (const auto& [variable, value] : config.env) model["env"].push_back(variable + "=" + value);
   YAML::Node root;
-  root["models"][name] = model;
+  root["models"][config.name] = model;
   return YAML::Dump(root) + "\n";
 }
 

@@ -11,7 +11,7 @@ struct SwapEntry {
 
 // Reads the models of llama-swap's config.yaml, in the file's order. Each config is named after its model.
 std::vector<SwapEntry> read_llama_swap_file(const Path& file);
-// Writes one model as an entry for that file.
-std::string llama_swap_entry(const std::string& name, const Strings& command, const Environment& variables);
+// Writes a config that has a whole command as such a file.
+std::string llama_swap_entry(const Config& config);
 
 }  // namespace tokdyno

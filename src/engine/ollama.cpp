@@ -54,7 +54,9 @@ json::array ollama_messages(const Messages& messages) {
 bool is_an_imitators_answer(const Request& request) {
   if (!request.ok()) return request.http_status == 404 || request.http_status == 405 || request.http_status == 501;
   const ServerCounts& counts = request.server;
-  const bool has_made_up_times = counts.completion_tokens > 1 && counts.decode_ns && *counts.decode_ns < kMicrosecond;
+  const Nanos least_decode_time = std::max(kMicrosecond, (request.chunk_ns.back() - request.chunk_ns.front()) / 200);
+  const bool has_made_up_times = counts.completion_tokens > 1 && counts.decode_ns &&
+                                 (*counts.decode_ns < least_decode_time || counts.prompt_ns == 0);
   return counts.prompt_tokens <= 0 || counts.completion_tokens <= 0 || has_made_up_times;
 }
 

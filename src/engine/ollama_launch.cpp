@@ -82,6 +82,12 @@ void pin_ollama(Config& config) {
   preset(config, "threads", usable_cores());
 }
 
+void create_model(const Endpoint& server, const json::object& request) {
+  const HttpReply reply = fetch(server.call("/api/create", dump(request)));
+  if (reply.status != 200)
+    fail("Ollama could not import the model: {}", reply.problem.empty() ? error_message(reply.body) : reply.problem);
+}
+
 // A GGUF file goes into a store of this run's own, as a link: nothing is copied, and the user's store is not touched.
 void import_file(const Config& config, const Path& store, LaunchPlan& plan) {
   const std::string digest = file_sha256(config.model);
@@ -91,19 +97,40 @@ void import_file(const Config& config, const Path& store, LaunchPlan& plan) {
   std::ranges::replace_if(
       plan.model, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '_'; }, '-');
   plan.prepare = [digest, name = plan.model](const Endpoint& server, Launch& /*record*/) {
-    const json::object request{
-        {"model", name}, {"files", json::object{{"model.gguf", "sha256:" + digest}}}, {"stream", false}};
-    const HttpReply reply = fetch(server.call("/api/create", dump(request)));
-    if (reply.status != 200)
-      fail("Ollama could not import the model: {}", reply.problem.empty() ? error_message(reply.body) : reply.problem);
+    create_model(server,
+                 {{"model", name}, {"files", json::object{{"model.gguf", "sha256:" + digest}}}, {"stream", false}});
+  };
+}
+
+// Puts a model into a store of our own, as links, so that it can be changed there. Returns that store.
+Path link_tag(const Tag& tag, const Path& store) {
+  const std::string manifest = read_file(tag.manifest, kMiB);
+  write_atomically(store / fs::relative(tag.manifest, tag.store), manifest);
+  make_folder(store / "blobs");
+  const json::value content = parse_json(manifest, tag.manifest.string());
+  json::array layers = list_at(content, "layers");
+  layers.push_back(at(content, "config"));
+  for (const json::value& layer : layers) {
+    const Path blob = Path("blobs") / replace_all(std::string(text_at(layer, "digest")), ":", "-");
+    if (!is_file(store / blob)) fs::create_symlink(fs::absolute(tag.store / blob), store / blob);
+  }
+  return store;
+}
+
+// Makes the options a part of the model, so that they hold for any client.
+void build_options_in(const json::object& options, LaunchPlan& plan) {
+  plan.prepare = [import = plan.prepare, options, name = plan.model](const Endpoint& server, Launch& record) {
+    if (import) import(server, record);
+    create_model(server, {{"model", name}, {"from", name}, {"parameters", options}, {"stream", false}});
   };
 }
 
 void plan_ollama(const Config& config, const Path& scratch, LaunchPlan& plan) {
   const bool from_file = is_file(config.model);
-  const Tag tag = from_file ? Tag{.store = scratch / "ollama", .weights = config.model} : find_tag(config);
+  Tag tag = from_file ? Tag{.store = scratch / "ollama", .weights = config.model} : find_tag(config);
   plan.model = config.model;
   if (from_file) import_file(config, tag.store, plan);
+  if (!from_file && config.is_for_real_use) tag.store = link_tag(tag, scratch / "ollama");
   plan.record.kept_on_cpu = layers_on_cpu(config, read_gguf_header(tag.weights).layers);
 
   Environment variables{{"OLLAMA_KEEP_ALIVE", "-1"},
@@ -121,6 +148,7 @@ void plan_ollama(const Config& config, const Path& scratch, LaunchPlan& plan) {
     }
   }
   plan.pinned = {{"options", options}, {"keep_alive", -1}};
+  if (config.is_for_real_use) build_options_in(options, plan);
   plan.record.request_fields = {{"model", plan.model}, {"options", options}};
   for (const auto& [name, value] : variables) plan.record.env[name] = value;
   variables["OLLAMA_HOST"] = plan.url.authority();
@@ -181,5 +209,47 @@ const Launcher kOllamaLauncher{.programs = {{"ollama", "Ollama configs"}},
                                .variable_prefix = "OLLAMA_",
                                .kept_variables = {"OLLAMA_MODELS"},
                                .has_a_model_store = true};
+
+std::string ollama_modelfile(const Config& pinned) {
+  if (!pinned.command.empty() || is_folder(pinned.model) || !launcher_of(pinned).has_setting("gpu_layers"))
+    refuse("only a config of llama.cpp or Ollama that has settings can become a Modelfile");
+  json::object left = pinned.settings;
+  const auto take = [&](std::string_view key) {
+    json::value value = at(left, key);
+    left.erase(key);
+    return value;
+  };
+  // These four are llama.cpp's settings, under Ollama's names and in its terms.
+  const bool is_shared_out = launcher_of(pinned).slots_share_context && take("kv_unified") != true;
+  if (is_shared_out) left["context"] = *integer_at(left, "context") / *integer_at(left, "slots");
+  if (left.contains("micro_batch")) left["batch"] = take("micro_batch");
+  if (left.contains("kv_type_k") && at(left, "kv_type_k") == at(left, "kv_type_v")) {
+    take("kv_type_v");
+    left["kv_type"] = take("kv_type_k");
+  }
+  if (const json::value mode = take("load_mode"); !mode.is_null() && mode != "auto")
+    left["mmap"] = contains(plain_text(mode), "mmap");
+
+  std::string text = fmt::format("FROM {}\n", contains(pinned.model, " ") ? '"' + pinned.model + '"' : pinned.model);
+  Strings variables;
+  for (const Setting& setting : ollama_settings()) {
+    const json::value value = take(setting.key);
+    if (value.is_null()) continue;
+    if (setting.flags[0].starts_with("OLLAMA_")) {
+      variables.push_back(fmt::format("{}={}", setting.flags[0], plain_text(value)));
+    } else {
+      text += fmt::format("PARAMETER {} {}\n", setting.flags[0], setting_text(value));
+    }
+  }
+  for (const char* key : {"temperature", "top_p", "top_k", "min_p"}) {
+    if (left.contains(key)) text += fmt::format("PARAMETER {} {}\n", key, plain_text(take(key)));
+  }
+  text += fmt::format("# Start the Ollama server with: {}\n", join(variables, " "));
+  Strings lost = pinned.args;
+  for (const auto& [key, value] : left) {
+    if (value != 0 && (key != "batch_threads" || value != at(pinned.settings, "threads"))) lost.emplace_back(key);
+  }
+  return lost.empty() ? text : text + fmt::format("# Ollama has no form of: {}\n", printable(join(lost, " ")));
+}
 
 }  // namespace tokdyno

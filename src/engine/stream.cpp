@@ -123,6 +123,7 @@ void StreamRecorder::take_message(std::string_view text) {
   if (has_text && !event.is_whole_message) any_delta_ = true;
   const bool repeats_the_deltas = event.is_whole_message && any_delta_;
   if (has_text && !repeats_the_deltas) take_chunk(event);
+  if (request_.chunk_ns.empty()) ++messages_before_the_text_;
   if (!event.finish_reason.empty()) request_.finish_reason = excerpt(event.finish_reason, 40);
 }
 
@@ -216,6 +217,17 @@ void StreamRecorder::separate_inline_thinking() {
   answer_.text = std::string(trim(std::string_view(text).substr(found->answer_start)));
 }
 
+// A server may send an empty message for each token of thinking that it hides, and count those tokens with the rest.
+void StreamRecorder::count_hidden_tokens() {
+  constexpr std::int64_t kMostOpeningMessages = 3;
+  ServerCounts& counts = request_.server;
+  if (counts.reasoning_tokens > 0 || !counts.completion_tokens || messages_before_the_text_ <= kMostOpeningMessages)
+    return;
+  const std::int64_t tokens_without_text = *counts.completion_tokens - std::ssize(request_.chunk_ns);
+  if (std::abs(tokens_without_text - messages_before_the_text_) <= kMostOpeningMessages)
+    counts.reasoning_tokens = tokens_without_text;
+}
+
 void StreamRecorder::on_end(NetFault fault, const std::string& message) {
   if (request_.http_status != 0 && request_.http_status != 200) {
     set_fault(Fault::rejected,
@@ -224,6 +236,7 @@ void StreamRecorder::on_end(NetFault fault, const std::string& message) {
   if (fault != NetFault::none) set_fault(fault_of(fault), message);
   if (request_.ok() && !looks_like_html(opening_)) framer_.finish();
   judge_end();
+  count_hidden_tokens();
   // A tool call's markup is counted and not sent, so it sets no bounds.
   if (answer_.calls.empty()) {
     request_.least_answer_tokens = least_tokens(answer_.thinking) + least_tokens(answer_.text);

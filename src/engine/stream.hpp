@@ -34,6 +34,7 @@ class StreamRecorder final : public ResponseSink {
   void check_limits();
   void set_fault(Fault fault, std::string message);
   void judge_end();
+  void count_hidden_tokens();
   void separate_inline_thinking();
 
   Request request_;
@@ -50,6 +51,7 @@ class StreamRecorder final : public ResponseSink {
   std::string opening_;  // of the body, to explain a reply that is no stream
   bool any_message_ = false;
   bool any_delta_ = false;
+  std::int64_t messages_before_the_text_ = 0;
   bool said_done_ = false;
 };
 

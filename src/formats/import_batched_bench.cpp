@@ -28,7 +28,8 @@ bool is_read_from_batched_bench(std::string_view key) {
   constexpr std::array kFields{kPromptTokens, kGeneratedTokens,   kStreams,         kCacheTokens, kPromptSeconds,
                                kPromptSpeed,  kGenerationSeconds, kGenerationSpeed, kBothSeconds, kBothSpeed};
   const auto has_the_name = [&](const BatchedField& field) { return key == field.key || key == field.column; };
-  return key == "model" || std::ranges::any_of(kFields, has_the_name);
+  return key == "model" || key.starts_with(kPromptSpeed.column) || key.starts_with(kGenerationSpeed.column) ||
+         std::ranges::any_of(kFields, has_the_name);
 }
 
 bool read_batched_bench(const json::value& record, std::vector<ImportedTest>& tests) {
@@ -54,7 +55,16 @@ bool read_batched_bench(const json::value& record, std::vector<ImportedTest>& te
     merge(test.figures, {{"total_s", encode(mean_in(cell(seconds)))},
                          {"overall_tok_s", encode(mean_in(cell(kBothSpeed)))},
                          {"overall_s", encode(mean_in(cell(kBothSeconds)))}});
-    tests.push_back(std::move(test));
+    // People put a second build's speeds beside the first's, under a title such as "S_TG t/s (PR)".
+    std::vector<ImportedTest> in_columns{test};
+    for (const auto& [title, value] : record.get_object()) {
+      if (title != speed.column && title.starts_with(speed.column)) set_speed(in_columns.emplace_back(test), value);
+    }
+    for (std::size_t i = 0; in_columns.size() > 1 && i < in_columns.size(); ++i) {
+      in_columns[i].settings["column"] = i + 1;
+      if (i > 0) in_columns[i].figures.clear();
+    }
+    tests.append_range(in_columns);
   };
   if (*prompt > 0) add(test_name(*prompt, 0, prompt_depth), kPromptSpeed, kPromptSeconds);
   if (*generated > 0) add(test_name(0, *generated, generation_depth), kGenerationSpeed, kGenerationSeconds);

@@ -7,6 +7,7 @@
 namespace tokdyno {
 namespace {
 
+constexpr std::size_t kLongestLine = 16384;
 constexpr std::size_t kMostResults = 500'000;
 constexpr std::int64_t kBytesOfAValue = 48;
 constexpr std::int64_t kMostKeptBytes = 300 * kMiB;
@@ -83,8 +84,9 @@ class ResultScanner {
       std::size_t used = take_json(line, rest);
       if (used == 0) {
         at_end_ = line.size() == rest.size();
-        take_text_line(line);
         used = std::min(rest.size(), line.size() + 1);
+        std::string_view following = rest.substr(used, kLongestLine);
+        take_text_line(line, take_line(following));
       }
       rest.remove_prefix(used);
     }
@@ -175,10 +177,9 @@ class ResultScanner {
     if (may_hold_results && depth_ < kDeepestString) ResultScanner(output, findings_, depth_ + 1).scan();
   }
 
-  void take_text_line(std::string_view line) {
-    constexpr std::size_t kLongestLine = 16384;
+  void take_text_line(std::string_view line, std::string_view next_line) {
     if (take_json_string(line) || line.size() > kLongestLine) return;
-    const TableLine read = table_.read(line, at_end_);
+    const TableLine read = table_.read(line, next_line, at_end_);
     if (read.kind == TableLine::cut_off) ++result().incomplete;
     if (read.kind == TableLine::row && !offer(read.record) && read.has_a_speed) ++result().unread;
     if (read.kind == TableLine::other) take_labelled(line);

@@ -9,19 +9,23 @@ namespace tokdyno {
 namespace {
 
 bool is_read_from_a_speed_table(std::string_view key) {
-  return key == "model" || key == "test" || is_a_speed_title(key);
+  return key == "model" || key == "test" || is_a_speed_title(key) || !tidy_test_name(key).empty();
 }
 
 bool read_speed_table(const json::value& record, std::vector<ImportedTest>& tests) {
   const std::string test_of_row = tidy_test_name(text_at(record, "test"));
+  const bool has_a_speed_column =
+      std::ranges::any_of(object_at(record, ""), [](const auto& cell) { return is_a_speed_title(cell.key()); });
   std::vector<ImportedTest> found;
   for (const auto& [title, cell] : object_at(record, "")) {
-    if (!is_a_speed_title(title)) continue;
+    // Beside a speed column, one that is titled just "tg256" is a speed too.
+    const bool is_a_bare_test = has_a_speed_column && !tidy_test_name(title).empty();
+    if (!is_a_speed_title(title) && !is_a_bare_test) continue;
     const std::string test_of_column = test_in_title(title);
     ImportedTest test{.name = test_of_column.empty() ? test_of_row : test_of_column,
                       .tool = "llama-bench",
                       .model = std::string(text_at(record, "model"))};
-    if (test.name.empty()) return false;
+    if (test.name.empty()) continue;
     set_speed(test, cell);
     keep_other_fields(record, is_read_from_a_speed_table, test);
     test.settings["column"] = found.size() + 1;

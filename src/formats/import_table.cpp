@@ -19,21 +19,31 @@ bool starts_with_a_digit(std::string_view cell) {
 
 // Matches "12.5 ± 0.3", whatever an encoding has made of the ±. The groups are the mean and the deviation.
 std::optional<Strings> mean_and_deviation(const std::string& cell) {
-  static const Pattern pair(R"(\A([\d.,]+)[^\dA-Za-z.,]+([\d.,]+)\z)");
+  static const Pattern pair(R"(\A([\d.,]+) *(?:\+/?-|[^\x20-\x7E]+|\?+) *([\d.,]+)\z)");
   return pair.find(cell);
+}
+
+bool names_a_test(const std::string& cell) { return !tidy_test_name(cell).empty(); }
+
+// Whether the line is like "| --- | ---: |", which follows a Markdown header.
+bool is_a_rule(std::string_view line) {
+  return line.find_first_not_of("|-: >\t") == std::string_view::npos && contains(line, "-") && contains(line, "|");
 }
 
 // Returns what a reader sees of a Markdown cell: no emphasis, links, HTML or escapes.
 std::string visible_text(std::string_view cell) {
   std::string text(trim(cell));
-  if (text.find_first_of("*`~[<&\\") == std::string::npos && !text.starts_with('_')) return text;
+  if (text.find_first_of("*`~[<&\\%") == std::string::npos && !text.starts_with('_')) return text;
   static const Pattern link(R"(\[([^\]]*)\]\([^)]*\))");
   static const Pattern plus_minus(R"(&(?:plusmn|pm|#177|#x[bB]1);)");
   static const Pattern space(R"(<br\s*/?>|&nbsp;)");
+  // These are a footnote's mark, a figure that is struck out, and a change such as "(+5%)".
+  static const Pattern aside(R"(<sup>.*?</sup>|\[\^\w+\]|~~.*?~~|(?<=\d) *\([-+]?[\d.,]+ ?%\))");
   // Underscores are emphasis only at the edge of a word, which keeps Q4_K_M whole.
   static const Pattern markup(
       R"(</?(?:b|i|em|strong|code|sub|sup|span|u)\b[^>]*>|(?<!\\)(?:[*`]|~~)|(?<!\S)_+|(?<!\\)_+(?!\S))");
   static const Pattern escape(R"(\\([[:punct:]]))");
+  text = aside.replace(text, "");
   text = link.replace(text, "$1");
   text = plus_minus.replace(text, "±");
   text = space.replace(text, " ");
@@ -68,18 +78,44 @@ std::string_view from_first_cell(std::string_view line, std::size_t columns) {
 
 }  // namespace
 
-TableLine TableReader::read(std::string_view line, bool is_last) {
+TableLine TableReader::read(std::string_view line, std::string_view next_line, bool is_last) {
+  if (is_a_rule(next_line) && contains(line, "|") && !is_a_rule(line) && read_foreign_header(trim(line)))
+    return {TableLine::header};
+  if (foreign_table_ && contains(line, "|") && !mentions_a_speed(lower(line))) return read_foreign_row(trim(line));
+  foreign_table_.reset();
   if (contains(line, "|")) {
     if (TableLine found = read_markdown(trim(line), is_last); found.kind != TableLine::other) return found;
   }
   if (contains(line, "n_kv_max = ")) read_conditions(line);
-  if (is_a_speed_title(lower(line))) {
+  if (mentions_a_speed(lower(line))) {
     const char delimiter = delimiter_of(line);
     if (read_header(csv_cells(line, delimiter).value_or(Strings()), delimiter)) return {TableLine::header};
   }
   if (delimiter_ == '|' || columns_.empty()) return {};
   const auto cells = csv_cells(line, delimiter_);
   return read_row(cells.value_or(Strings(columns_.size() - 1)), cells.has_value());
+}
+
+// Ends the current table at a Markdown header that has no speed column, and returns whether the line is one.
+bool TableReader::read_foreign_header(std::string_view line) {
+  const Strings cells = markdown_cells(line);
+  const auto titles_a_speed = [](const std::string& cell) { return is_a_speed_title(lower(cell)); };
+  // A rule may also part the rows of one table.
+  const auto is_a_figure = [](const std::string& cell) {
+    return mean_and_deviation(cell) || (starts_with_a_digit(cell) && to_number(cell));
+  };
+  if (std::ranges::any_of(cells, titles_a_speed) || std::ranges::any_of(cells, is_a_figure)) return false;
+  columns_.clear();
+  delimiter_ = 0;
+  foreign_table_ = {.names_tests = std::ranges::any_of(cells, names_a_test)};
+  return true;
+}
+
+// A table with no speed column cannot be read. Its rows are still counted, where they seem to be results.
+TableLine TableReader::read_foreign_row(std::string_view line) const {
+  const Strings cells = markdown_cells(line);
+  const bool is_of_a_test = foreign_table_->names_tests || std::ranges::any_of(cells, names_a_test);
+  return {.kind = TableLine::row, .has_a_speed = is_of_a_test && std::ranges::any_of(cells, starts_with_a_digit)};
 }
 
 TableLine TableReader::read_markdown(std::string_view line, bool is_last) {
@@ -144,7 +180,6 @@ bool TableReader::read_header(Strings cells, char delimiter) {
 // Tells a row of the current table that holds a result from a rule, a title or a line of other text.
 bool TableReader::is_a_result_row(const Strings& cells, bool is_whole) const {
   if (delimiter_ == '|') {
-    const auto names_a_test = [](const std::string& cell) { return !tidy_test_name(cell).empty(); };
     const auto holds_a_speed = [&](std::size_t i) { return i < cells.size() && starts_with_a_digit(cells[i]); };
     const bool is_cut_among_numbers = !is_whole && starts_with_a_digit(cells.front());
     // Another table may follow with no header that we know, and then it has other columns.

@@ -29,9 +29,17 @@ std::string tidy_test_name(std::string_view cell) {
   return tidy;
 }
 
+bool mentions_a_speed(std::string_view text) {
+  constexpr std::array kUnits{"t/s", "tok/s", "tps", "tokens/s", "tokens per s", "avg_ts", "t_s_mean"};
+  return std::ranges::any_of(kUnits, [&](const char* unit) { return contains(text, unit); });
+}
+
 bool is_a_speed_title(std::string_view title) {
-  constexpr std::array kUnits{"t/s", "tok/s", "tokens/s", "tokens per s", "avg_ts", "t_s_mean"};
-  return std::ranges::any_of(kUnits, [&](const char* unit) { return contains(title, unit); });
+  if (title == "t/s") return true;
+  // These words make it a deviation, a difference or a ratio of speeds.
+  static const Pattern no_speed(
+      R"(std|\bsd\b|dev\b|err|±|diff|delta|Δ|δ|gain|speedup|%|\$|€|/ ?w\b|watt|(?:s|sec|second) (?:per|/)|https)");
+  return mentions_a_speed(title) && !no_speed.find(title);
 }
 
 std::string test_in_title(std::string_view title) {

@@ -48,6 +48,8 @@ std::span<const ImportFormat* const> import_formats();
 void set_speed(ImportedTest& test, const json::value& cell);
 // Gives a name such as "tg 128" or "pp2048@d4096 (c5)" its usual spelling. Returns "" if it is no test's name.
 std::string tidy_test_name(std::string_view cell);
+// Whether a lower-case text holds a unit of speed.
+bool mentions_a_speed(std::string_view text);
 // Whether a lower-case column title is that of a speed, such as "t/s" or "tg128 (tok/s)".
 bool is_a_speed_title(std::string_view title);
 // Returns the test that a column's title names, such as "tg128" for "tg128 t/s", or "" if it names none.

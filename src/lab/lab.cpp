@@ -162,10 +162,9 @@ std::optional<Origin> Lab::origin_of(const std::string& id) const {
   return kept ? std::optional(decode<Origin>(*kept)) : std::nullopt;
 }
 
-std::string Lab::command(Strings words) const {
-  if (was_given_) append(words, {"--lab", root_.string()});
-  return "tokdyno " + shell_line(words);
-}
+std::string Lab::command(const Strings& words) const { return "tokdyno " + shell_line(words) + flag(); }
+
+std::string Lab::flag() const { return was_given_ ? " --lab " + shell_quote(root_.string()) : ""; }
 
 std::string Lab::require(const std::string& name) const {
   MaybeText id = find(name);

@@ -62,7 +62,9 @@ class Lab {
   // It is null for a run that has no private folder here.
   [[nodiscard]] std::optional<Origin> origin_of(const std::string& id) const;
   // Writes a tokdyno command that works on this lab when it is pasted, such as "tokdyno serve a --lab b".
-  [[nodiscard]] std::string command(Strings words) const;
+  [[nodiscard]] std::string command(const Strings& words) const;
+  // What such a command must end with: " --lab b", or nothing.
+  [[nodiscard]] std::string flag() const;
   [[nodiscard]] FileLoader files_of(const std::string& id) const { return files_in(run_folder(id)); }
 
  private:

@@ -40,10 +40,13 @@ void Guard::claim_for_server(const Endpoint& server) {
   claim_machine();
 }
 
-Target Guard::resolve(const std::string& typed, Room room) {
+Target Guard::resolve(const std::string& typed, Room room) { return open_target(*this, origin_of(typed), room); }
+
+Origin Guard::origin_of(const std::string& typed) const {
   const std::vector<json::object> combinations = combinations_of(options.sweep);
+  if (names_several_models(options.model)) refuse("this command takes one --model. `tokdyno bench` takes several.");
   if (combinations.size() > 1) refuse("this command takes one value for each --set. `tokdyno bench` takes several.");
-  return open_target(*this, with_overrides(find_origin(typed, options, lab), combinations.front()), room);
+  return with_overrides(find_origin(typed, options, lab), combinations.front());
 }
 
 void Guard::claim_cards(const CardChoice& choice) {
@@ -62,14 +65,18 @@ CardChoice Guard::cards_for(const Config& config, const DeviceList& listed) {
   }
 }
 
-CardChoice Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
+CardChoice Guard::tie_to_cards(const Config& config, LaunchPlan& plan) {
   CardChoice choice = cards_for(config, plan.listed);
   for (const auto& [name, value] : choice.variables) (*plan.command.variables)[name] = value;
   if (choice.device_names && plan.device_flags) append(plan.command.words, plan.device_flags(*choice.device_names));
   if (plan.own_devices) choice.keep_to(*plan.own_devices);
   if (at(config.settings, "gpu_layers") == 0) choice.used.clear();
   for (const std::int64_t number : choice.used) plan.record.devices.push_back(*choice.card(number).device);
+  return choice;
+}
 
+CardChoice Guard::clear_the_way(const Config& config, LaunchPlan& plan) {
+  CardChoice choice = tie_to_cards(config, plan);
   claim_cards(choice);
   plan.command.holds = claim_->token();
   if (shares_gpu) {

@@ -25,6 +25,8 @@ class Guard {
 
   // Finds the target. For a model file, that may take a launch to see how much of it fits the GPU.
   Target resolve(const std::string& typed, Room room);
+  // Finds what `typed` stands for, with the settings of --set.
+  [[nodiscard]] Origin origin_of(const std::string& typed) const;
   Sensors& sensors();
   // Waits for the machine's lock, to measure a server that is already running. It leaves the hosted model alone.
   void claim_machine();
@@ -34,6 +36,8 @@ class Guard {
   void claim_for(const Config& config);
   // Takes the plan's GPUs, waits until they are clean, and ties the plan to them.
   CardChoice clear_the_way(const Config& config, LaunchPlan& plan);
+  // Ties the plan to its GPUs, and takes no lock.
+  CardChoice tie_to_cards(const Config& config, LaunchPlan& plan);
   // Works out which GPUs a config gets, among those that its engine lists.
   CardChoice cards_for(const Config& config, const DeviceList& listed);
 

@@ -95,13 +95,8 @@ std::vector<Origin> Lineup::models_of_server(const Origin& server) {
     }
     return origins;
   }
-  for (const ServedModel& model : engine.models()) {
-    if (engine.is_for_chat(model)) {
-      origins.push_back({.url = server.url, .model = model.name});
-    } else {
-      say(fmt::format("Left out: {}, which is not a local chat model.", model.name));
-    }
-  }
+  for (const std::string& name : chat_models_at(endpoint, guard_.options.engine))
+    origins.push_back({.url = server.url, .model = name});
   return origins;
 }
 

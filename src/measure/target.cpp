@@ -72,13 +72,16 @@ std::optional<Origin> origin_by_run(const std::string& typed, const Lab& lab) {
   if (!run) return std::nullopt;
   if (!is_of_one_config(*run)) refuse("run {} did not measure one config, so it cannot stand for a target", run->id);
   std::optional<Origin> origin = lab.origin_of(run->id);
-  const bool has_lost_its_config = origin && !origin->config_file.empty() && !is_file(origin->config_file);
+  const bool has_lost_its_config =
+      origin && !origin->config_file.empty() && hash_of_config(origin->config_file) != origin->config_hash;
   const bool is_known = origin && !(origin->url + origin->config_file + origin->model_file + origin->swap_file).empty();
   if (is_known && !has_lost_its_config) return origin;
   const auto renamed = config_with_hash(lab, origin ? origin->config_hash : run->config_hash.value_or(""));
   if (!renamed) {
-    refuse("'{}' names run {}, but what that run measured is no longer here. Give a config, a model file or a URL.",
-           typed, run->id);
+    refuse(
+        "'{}' names run {}, but what that run measured has changed or is no longer here. Give a config, a model file "
+        "or a URL.",
+        typed, run->id);
   }
   return with_overrides({.config_file = *renamed}, origin ? origin->settings : json::object());
 }
@@ -105,14 +108,18 @@ std::optional<Path> config_file(const std::string& typed, const Lab& lab) {
   return std::nullopt;
 }
 
+MaybeText hash_of_config(const Path& file) {
+  try {
+    return config_target(read_config(file, read_user_settings())).lock.hash;
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+}
+
 std::optional<Path> config_with_hash(const Lab& lab, const std::string& hash) {
   if (hash.empty()) return std::nullopt;
-  const UserSettings user = read_user_settings();
   for (const Path& file : list_folder(lab.configs_folder())) {
-    try {
-      if (file.extension() == ".toml" && config_target(read_config(file, user)).lock.hash == hash) return file;
-    } catch (const BadInput&) {  // NOLINT(bugprone-empty-catch): a config that cannot be read has no hash
-    }
+    if (file.extension() == ".toml" && hash_of_config(file) == hash) return file;
   }
   return std::nullopt;
 }

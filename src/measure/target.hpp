@@ -39,6 +39,8 @@ Target config_target(Config config);
 
 // The file that `typed` means, if it means a config.
 std::optional<Path> config_file(const std::string& typed, const Lab& lab);
+// It is null for a config that cannot be read.
+MaybeText hash_of_config(const Path& file);
 // Finds the lab's config that has this hash now.
 std::optional<Path> config_with_hash(const Lab& lab, const std::string& hash);
 

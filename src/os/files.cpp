@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "os/interrupt.hpp"
+#include "os/system.hpp"
 #include "os/user.hpp"
 
 namespace tokdyno {
@@ -238,6 +239,16 @@ bool is_file(const Path& path) {
 bool is_folder(const Path& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
+}
+
+ScratchFolder::ScratchFolder() : path(cache_folder() / ("scratch-" + random_hex(8))) {
+  make_folder(path);
+  fs::permissions(path, fs::perms::owner_all);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
 }
 
 }  // namespace tokdyno

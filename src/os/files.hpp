@@ -80,6 +80,17 @@ Descriptor open_log(const Path& file);
 
 void make_folder(const Path& folder);
 
+// A new folder in the user's cache, which is removed with this object.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const Path path;
+};
+
 // Returns a folder's entries in sorted order, or none where the folder is absent.
 std::vector<Path> list_folder(const Path& folder);
 // Unlike their std::filesystem namesakes, these never throw.

@@ -42,7 +42,8 @@ struct Config {
   bool gpu_asked = false;
   // A trial launches a new config once, to see what the engine chooses for the settings that are left out.
   bool is_trial = false;
-  Strings trial_args;  // flags that steer only that choice, such as --fit-target
+  bool is_for_real_use = false;  // its clients are not ours, and add none of its settings to their requests
+  Strings trial_args;            // flags that steer only that choice, such as --fit-target
 };
 BOOST_DESCRIBE_STRUCT(Config, (),
                       (name, engine, model, binary, args, command, url, stop, image, scripts, files, gpus, benchmarks,

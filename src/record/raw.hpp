@@ -221,7 +221,20 @@ BOOST_DESCRIBE_STRUCT(TaskRecord, (),
                       (benchmark, place, id, group, attempt, steps, ending, passed, note, retries, work_ns))
 
 // The outcomes are in order from the best to the worst. A `dropped` trial was far behind after its first prompt.
-BOOST_DEFINE_ENUM_CLASS(TrialOutcome, measured, dropped, damaged, out_of_memory, failed)
+BOOST_DEFINE_ENUM_CLASS(TrialOutcome, measured, dropped, damaged, out_of_memory, failed, skipped)
+
+// What a trial measured beside its goal.
+struct TrialFigures {
+  Figure decode_tok_s;
+  Figure prompt_tok_s;
+  Figure first_token_ms;
+  Count vram_bytes;
+  Count ram_bytes;
+  Figure tokens_per_joule;
+  Figure load_s;
+};
+BOOST_DESCRIBE_STRUCT(TrialFigures, (),
+                      (decode_tok_s, prompt_tok_s, first_token_ms, vram_bytes, ram_bytes, tokens_per_joule, load_s))
 
 // One launch of `tune`.
 struct TuneTrial {
@@ -230,8 +243,9 @@ struct TuneTrial {
   TrialOutcome outcome = TrialOutcome::measured;
   std::optional<double> value;
   std::string note;
+  TrialFigures figures;
 };
-BOOST_DESCRIBE_STRUCT(TuneTrial, (), (settings, point, outcome, value, note))
+BOOST_DESCRIBE_STRUCT(TuneTrial, (), (settings, point, outcome, value, note, figures))
 
 // A statistic as llama-perplexity printed it.
 struct PrintedLine {

@@ -6,8 +6,8 @@
 #include "measure/new_config.hpp"
 #include "net/hub.hpp"
 #include "os/files.hpp"
-#include "record/config_text.hpp"
 #include "record/scrub.hpp"
+#include "setup/serve.hpp"
 
 namespace tokdyno {
 namespace {
@@ -53,31 +53,20 @@ std::string name_for(const Config& config) {
   return engine_goes_without_saying ? name : name + "-" + config.engine;
 }
 
-std::string config_text(const Config& given, const Config& pinned) {
-  std::string text = toml_line("engine", encode(pinned.engine));
-  for (const auto& [key, value] :
-       {std::pair{"model", &given.model}, {"binary", &given.binary}, {"url", &given.url}, {"stop", &given.stop}}) {
-    if (!value->empty()) text += toml_line(key, encode(publishable_text(*value, key)));
-  }
-  if (!given.command.empty()) text += toml_line("command", encode(publishable_words(given.command)));
-  if (!given.args.empty()) text += toml_line("args", encode(publishable_words(given.args)));
-  text += toml_line("benchmarks", json::array{"chat", "depth", "eval"});
-  if (!pinned.settings.empty()) text += "\n[settings]\n";
-  for (const Setting& setting : launcher_of(pinned).settings()) {
-    const json::value* value = pinned.settings.if_contains(setting.key);
-    if (value != nullptr) text += toml_line(setting.key, publishable_setting(*value, setting.key));
-  }
-  if (!given.env.empty()) text += "\n[env]\n";
-  for (const auto& [name, value] : given.env) text += toml_line(name, encode(publishable_text(value, name)));
-  return text;
-}
-
 }  // namespace
 
 Path write_config(const Lab& lab, const InitOptions& init) {
-  Config config = init.command.empty() ? config_from_source(init) : config_from_command(init.command);
+  Guard guard({.lab = lab.root()});
+  const bool names_a_run = init.command.empty() && init.engine.empty() && !is_file(init.source) &&
+                           !is_folder(init.source) && (lab.find(init.source) || lab.latest_named(init.source));
+  Config config = init.command.empty() ? Config() : config_from_command(init.command);
+  if (names_a_run) {
+    config = config_to_serve(guard, find_origin(init.source, guard.options, lab));
+  } else if (init.command.empty()) {
+    config = config_from_source(init);
+  }
   if (!init.url.empty()) config.url = init.url;
-  config.stop = init.stop;
+  if (!init.stop.empty()) config.stop = init.stop;
   config.source.places[""] = "the new config";
   if (!config.command.empty() && config.url.empty() && !contains(join(config.command, " "), kPortVariable)) {
     refuse("the command names no port. Say where its server listens, with --url.");
@@ -91,12 +80,10 @@ Path write_config(const Lab& lab, const InitOptions& init) {
   if (is_file(file) && !init.force)
     refuse("{} exists already. Give another --name, or --force to replace it.", file.string());
 
-  Guard guard({.lab = lab.root()});
-  complete_new_config(guard, config, init.command.empty() ? ConfigOrigin::model : ConfigOrigin::command);
-  Config pinned = config;
-  pin_config(pinned);
+  if (!names_a_run)
+    complete_new_config(guard, config, init.command.empty() ? ConfigOrigin::model : ConfigOrigin::command);
   if (init.out.empty()) lab.create();
-  write_atomically(file, config_text(config, pinned));
+  write_new_config(config, file);
   return file;
 }
 

@@ -5,7 +5,7 @@
 namespace tokdyno {
 
 struct InitOptions {
-  std::string source;  // a GGUF file, a model folder, a Hugging Face name or an Ollama tag
+  std::string source;  // a GGUF file, a model folder, a Hugging Face name an Ollama tag or a run's name
   Strings command;     // or a launch command
   std::string engine;
   std::string name;
@@ -15,8 +15,7 @@ struct InitOptions {
   bool force = false;
 };
 
-// Writes a config with every setting pinned. Paths, keys and whatever else is private go into the user's settings, and
-// the config refers to them by variable. Returns the file.
+// Makes a config, writes it as write_new_config() does, and returns the file.
 Path write_config(const Lab& lab, const InitOptions& init);
 
 }  // namespace tokdyno

@@ -147,7 +147,7 @@ Page model_page(const LabView& lab, const std::string& model) {
     Section& section = page.sections.emplace_back(
         Section{.heading = lab.heading_of(machine), .grids = {speed_grid(entries, "Speed on " + machine.name)}});
     for (const Entry* entry : entries) {
-      if (entry->chat.empty()) section.links.push_back({entry->name, entry_href(entry->id)});
+      if (entry->speed_runs.empty()) section.links.push_back({entry->name, entry_href(entry->id)});
     }
     page.sections.push_back({.charts = depth_charts(ladders)});
     page.sections.push_back(
@@ -180,8 +180,8 @@ Page entry_page(const LabView& lab, const Entry& entry) {
       figures.cards.back().subject = {"Rank " + *entry.scores->rank, "rankings.html"};
     if (key == "decode_tok_s" && entry.figure(key))
       figures.cards.back().subject = {
-          entry.chat.size() > 1 ? fmt::format("Mean of {} runs", entry.chat.size()) : "From one run",
-          run_href(entry.chat.back()->id)};
+          entry.speed_runs.size() > 1 ? fmt::format("Mean of {} runs", entry.speed_runs.size()) : "From one run",
+          run_href(entry.speed_runs.back()->id)};
   }
   Section speed{.heading = "Speed", .charts = {kinds_chart(entry.chat)}};
   NamedLadders ladders;

@@ -39,7 +39,7 @@ std::vector<Fact> facts_of(const LabView& lab, const Entry& entry) {
                                 {"Model", entry.model},
                                 {"Quantisation", encode(entry.quantisation)},
                                 {"Engine", entry.engine_build.value_or(entry.engine)},
-                                {"Chat protocol", entry.chat.empty() ? json::value() : encode(run.protocol)},
+                                {"Chat protocol", entry.speed_runs.empty() ? json::value() : encode(run.protocol)},
                                 {"Tags", entry.tags.empty() ? json::value() : encode(join(entry.tags, ", "))}};
   for (const auto& [name, text] : described_fields(conditions)) facts.push_back({"Conditions", name, text});
   for (const auto& [name, text] : described_fields(launch_settings_of(run))) facts.push_back({"Settings", name, text});
@@ -50,7 +50,7 @@ EntryList with_figures(const LabView& lab) {
   EntryList entries;
   for (const MachineView& machine : lab.machines) {
     std::ranges::copy_if(machine.entries, std::back_inserter(entries),
-                         [](const Entry* entry) { return !entry->chat.empty() || entry->scores; });
+                         [](const Entry* entry) { return !entry->speed_runs.empty() || entry->scores; });
   }
   return entries;
 }
@@ -104,7 +104,7 @@ json::object interactive_data(const LabView& lab) {
 
 std::optional<Page> explore_page(const LabView& lab) {
   const auto has_choice = [](const MachineView& machine) {
-    return std::ranges::count_if(machine.entries, [](const Entry* entry) { return !entry->chat.empty(); }) > 1;
+    return std::ranges::count_if(machine.entries, [](const Entry* entry) { return !entry->speed_runs.empty(); }) > 1;
   };
   if (std::ranges::none_of(lab.machines, has_choice)) return std::nullopt;
   return Page{

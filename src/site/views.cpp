@@ -64,7 +64,7 @@ Grid speed_grid(const EntryList& entries, std::string caption) {
   grid.columns.insert(grid.columns.end(),
                       {{.label = "Quantisation", .filter = true}, {.label = "Engine", .filter = true}});
   for (const Entry* entry : entries) {
-    if (entry->chat.empty() && !entry->figure("pp512_tok_s")) continue;
+    if (entry->speed_runs.empty() && !entry->figure("pp512_tok_s")) continue;
     auto& row = grid.rows.emplace_back(1, entry_cell(*entry));
     for (const Measure& measure : measures) row.push_back(figure_cell(entry->figure(measure.key)));
     row.push_back({entry->quantisation.value_or(std::string(kUnknownCell))});

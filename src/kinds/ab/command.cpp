@@ -30,6 +30,7 @@ Action define_ab(CLI::App& app) {
       ->transform(tokens_between(16, 1e6));
   app.add_option("--model", flags->options.model, "The model, where a server has several")->type_name("NAME");
   app.add_option("--model-b", flags->ab.model_b, "B's, where it differs")->type_name("NAME");
+  flags->add_set(app);
   flags->add_to(app);
   return [flags] {
     flags->ab.precision = flags->precision_percent / 100;

@@ -110,16 +110,28 @@ void check_side(Run& run, const Raw& raw, const AbSettings& settings, std::size_
   run.throttled = std::max(run.throttled, side.throttled);
 }
 
-Check check_precision(const std::optional<AbRatio>& ratio, double wanted, std::size_t blocks) {
+std::string time_needed(double seconds) {
+  const double whole_minutes = std::ceil(seconds / 60) * 60;
+  return fmt::format("That needs about {}: give --max-time {:.0f}.", format_duration(whole_minutes), whole_minutes);
+}
+
+// `seconds` is how long the run took.
+Check check_precision(const std::optional<AbRatio>& ratio, double wanted, std::size_t blocks, double seconds) {
   if (!ratio || !ratio->low) {
+    constexpr double kLeastBlocks = 4;
+    // With no whole block, all that is known is that one takes longer than this run did.
+    const double block_seconds = seconds / std::max(0.5, static_cast<double>(blocks));
     return {"precision", Verdict::fail,
-            fmt::format("An interval takes 4 whole blocks, and there was time for {}. Raise --max-time.", blocks)};
+            fmt::format("An interval takes 4 whole blocks, and there was time for {}. {}", blocks,
+                        time_needed((kLeastBlocks + 1) * block_seconds))};
   }
   if (ratio->within(wanted))
     return {"precision", Verdict::pass, fmt::format("The ratio is known to {:g}%.", 100 * wanted)};
+  // An interval narrows with the square root of the time.
+  const double margin = *ratio->high / ratio->estimate - 1;
   return {"precision", Verdict::warn,
-          fmt::format("Time ran out at ±{:.1f}%, short of the {:g}% asked for. The interval holds all the same.",
-                      100 * (*ratio->high / ratio->estimate - 1), 100 * wanted)};
+          fmt::format("Time ran out at ±{:.1f}%, short of the {:g}% asked for. {} The interval holds all the same.",
+                      100 * margin, 100 * wanted, time_needed(seconds * std::pow(margin / wanted, 2)))};
 }
 
 }  // namespace
@@ -193,7 +205,8 @@ void derive_ab(Run& run, const Raw& raw) {
 
   for (const std::size_t side : {0U, 1U}) check_side(run, raw, settings, side, traces.at(side));
   if (run.throttled == true) run.tags.emplace_back("throttled");
-  run.checks.push_back(check_precision(ab_ratio_so_far(raw, settings.stop_by), settings.precision, blocks.size()));
+  run.checks.push_back(check_precision(ab_ratio_so_far(raw, settings.stop_by), settings.precision, blocks.size(),
+                                       run.duration_s.value_or(0)));
   if (settings.steady == false)
     run.checks.push_back(
         {"steady_heat", Verdict::warn,

@@ -51,9 +51,11 @@ std::string on_depth(const SpeedLines& ranked, std::int64_t first_depth) {
   if (deep_best.name != best.name && !too_close_to_call(deep_speed, speed))
     return fmt::format(" With {} tokens in the context, {} is faster, at {} tok/s.", format_depth(depth),
                        deep_best.name, format_figure(deep_speed.value));
-  return fmt::format(" With {} tokens in the context, {} keeps {:.0f}% of its speed.", format_depth(depth),
-                     ranked.size() == 1 ? "it" : best.name,
-                     100 * *speed.value / *best.decode_tok_s.at(first_depth).value);
+  const Estimated& shallow_speed = best.decode_tok_s.at(first_depth);
+  const std::string subject =
+      fmt::format(" With {} tokens in the context, {}", format_depth(depth), ranked.size() == 1 ? "it" : best.name);
+  if (too_close_to_call(shallow_speed, speed)) return subject + " is no slower.";
+  return fmt::format("{} keeps {:.0f}% of its speed.", subject, 100 * *speed.value / *shallow_speed.value);
 }
 
 // Returns the first two or more runs that are quantisations of one model, the largest first, as `quality` takes them.

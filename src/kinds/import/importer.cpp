@@ -4,6 +4,7 @@
 #include "kinds/import/kind.hpp"
 #include "kinds/import/results.hpp"
 #include "lab/bundle.hpp"
+#include "os/console.hpp"
 #include "os/files.hpp"
 #include "record/clean_record.hpp"
 
@@ -77,6 +78,8 @@ Imported Importer::import_file(const std::string& file, const std::string& model
   // Held until the run is stored, so that another import of the same results finds it.
   const Descriptor turn = lock_file(lab_.work_folder() / "import.lock");
   read_new_runs();
+  if (known_.contains(hash) && found.incomplete + found.unread > 0)
+    say(fmt::format("{}: {} could not be read.", source, counted(found.incomplete + found.unread, "more result")));
   if (known_.contains(hash)) return {lab_.read(known_[hash]), true};
 
   Raw raw{.imported = {std::make_move_iterator(found.tests.begin()), std::make_move_iterator(found.tests.end())}};

@@ -1,5 +1,6 @@
 #include "command/flags.hpp"
 #include "command/reporter.hpp"
+#include "engine/connect.hpp"
 #include "formats/power_log.hpp"
 #include "kinds/latency/kind.hpp"
 #include "kinds/latency/measure.hpp"
@@ -29,6 +30,7 @@ Action define_latency(CLI::App& app) {
       ->check(between(1, 10000));
   app.add_option("--power-log", flags->latency.power_log, "A wall meter's CSV of time and watts, read at the end")
       ->type_name("FILE");
+  flags->add_set(app);
   app.add_flag("--jsonl", flags->jsonl, "Print a JSON line for each request")->excludes("--json");
   return [flags] {
     LatencyOptions& latency = flags->latency;
@@ -49,10 +51,12 @@ Action define_latency(CLI::App& app) {
       print(dump(line) + '\n');
     };
     if (flags->jsonl) latency.on_request = print_line;
-    const bool several = flags->models.size() > 1;
+    Strings names = flags->models;
+    if (names == Strings{"all"} && target.url)
+      names = chat_models_at({.url = *target.url, .key = guard.options.key}, guard.options.engine);
+    const bool several = names.size() > 1;
     latency.unload_after = several;
     std::vector<std::function<Outcome()>> models;
-    Strings names = flags->models;
     if (names.empty()) names.emplace_back();  // An empty name stands for the target's own model.
     for (const std::string& model : names) {
       models.emplace_back([&, model] {

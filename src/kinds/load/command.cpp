@@ -44,14 +44,19 @@ Action define_load(CLI::App& app) {
     Guard guard(flags->settle());
     const auto room_for = flags->agent ? room_for_agent : room_for_load;
     const auto measure = flags->agent ? measure_agent : measure_load;
-    const Target target = guard.resolve(flags->target, room_for(guard.options, flags->load));
-    Reporter reporter(guard, flags->json, /*several=*/false);
-    const int status = reporter.report({[&] { return measure(guard, target, flags->load); }});
     // A run in which only some levels failed is valid, but a script should still notice the failure.
-    const Check* levels = find_check(reporter.runs().front(), "levels");
-    if (status != 0 || levels == nullptr || levels->result != Verdict::warn) return status;
-    if (flags->json || output_width() == 0) say("tokdyno: " + levels->detail);
-    return 1;
+    bool some_level_failed = false;
+    const auto measure_target = [&](const Target& target) {
+      Outcome outcome = measure(guard, target, flags->load);
+      const Check* levels = find_check(outcome.run, "levels");
+      if (outcome.run.status != Status::valid || levels == nullptr || levels->result != Verdict::warn) return outcome;
+      if (flags->json || output_width() == 0) say("tokdyno: " + levels->detail);
+      some_level_failed = true;
+      return outcome;
+    };
+    const int status =
+        measure_each(guard, flags->target, room_for(guard.options, flags->load), flags->json, {{measure_target}});
+    return status == 0 && some_level_failed ? 1 : status;
   };
 }
 

@@ -22,6 +22,7 @@ Action define_quality(CLI::App& app) {
   app.add_option("--chunks", flags->quality.chunks, "At most this many chunks of 512 tokens (40)")
       ->type_name("N")
       ->check(between(1, 1e5));
+  flags->add_set(app);
   flags->add_to(app);
   for (const char* of_a_server : {"--engine", "--max-tokens", "--warmup", "--api-key-file", "--extra-body"})
     app.remove_option(app.get_option(of_a_server));

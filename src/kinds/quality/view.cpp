@@ -16,6 +16,13 @@ std::string divergence_of(const QualityRow& row) { return with_error(row.kl_dive
 
 }  // namespace
 
+std::string_view size_of_divergence(double divergence) {
+  if (divergence < 0.003) return "negligible";
+  if (divergence < 0.02) return "very small";
+  if (divergence < kNoticeableDivergence) return "small";
+  return divergence < 0.2 ? "noticeable" : "large";
+}
+
 Table quality_table(const std::vector<Run>& runs) {
   Table table;
   for (const Run& run : runs) {
@@ -23,6 +30,8 @@ Table quality_table(const std::vector<Run>& runs) {
       table.add_row({{"", model_of(run)},
                      {"Perplexity", perplexity_of(row)},
                      {"KL divergence", divergence_of(row)},
+                     {"Loss", row.kl_divergence ? std::string(size_of_divergence(*row.kl_divergence))
+                                                : std::string(kUnknownCell)},
                      {"Same top token, %", with_error(row.top_token_percent, row.top_token_percent_se, 1)}});
     }
   }
@@ -39,6 +48,7 @@ RunView view_quality(const Run& run) {
     std::string note = fmt::format("± is one standard error, over {} tokens.", *settings.scored_tokens);
     if (settings.baseline) note += fmt::format(" The baseline is {}.", settings.baseline->config);
     view.notes.push_back(std::move(note));
+    if (settings.baseline) view.notes.emplace_back(kDivergenceBasis);
   }
   return view;
 }

@@ -46,7 +46,7 @@ Action define_rig(CLI::App& app) {
     } else {
       print("\n" + dump_pretty(result));
     }
-    submit_rig(run, flags->rig);
+    submit_rig(guard.lab, run, flags->rig);
     return status;
   };
 }

@@ -184,9 +184,9 @@ RigPlan plan_rig(Guard& guard, const RigOptions& options) {
   return rig;
 }
 
-void submit_rig(const Run& run, const RigOptions& options) {
+void submit_rig(const Lab& lab, const Run& run, const RigOptions& options) {
   const std::string later =
-      fmt::format("The result is saved. To send it later: tokdyno rig --run {} --submit LINK", run.id);
+      "The result is saved. To send it later: " + lab.command({"rig", "--run", run.id, "--submit", "LINK"});
   const auto question = [&] {
     return fmt::format("Send this result to {}, where it will be public?", parse_url(options.submit).authority());
   };

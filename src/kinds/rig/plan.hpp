@@ -19,6 +19,6 @@ struct RigOptions {
 RigPlan plan_rig(Guard& guard, const RigOptions& options);
 
 // Sends the run's result after a yes, and says where it landed. Fails with the board's reasons.
-void submit_rig(const Run& run, const RigOptions& options);
+void submit_rig(const Lab& lab, const Run& run, const RigOptions& options);
 
 }  // namespace tokdyno

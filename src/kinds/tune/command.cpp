@@ -2,6 +2,7 @@
 #include "command/reporter.hpp"
 #include "kinds/tune/kind.hpp"
 #include "kinds/tune/measure.hpp"
+#include "measure/new_config.hpp"
 #include "os/files.hpp"
 
 namespace tokdyno {
@@ -15,7 +16,7 @@ Action define_tune(CLI::App& app) {
   };
   const auto flags = std::make_shared<Flags>();
   TuneOptions& options = flags->tune;
-  app.add_option("config", flags->target, "A config file, or a name in the lab")->type_name("")->required();
+  app.add_option("config", flags->target, "A config, a model file or a name in the lab")->type_name("")->required();
   app.add_option("--for", flags->goal, "decode by default")
       ->type_name("")
       ->check(one_of({"decode", "prompt", "efficiency"}));
@@ -40,16 +41,15 @@ Action define_tune(CLI::App& app) {
     wanted.goal = flags->goal == "efficiency" ? "tokens_per_joule" : flags->goal + "_tok_s";
     wanted.seconds = flags->take_max_time().value_or(wanted.seconds);
     Guard guard(flags->settle());
-    const auto file = config_file(flags->target, guard.lab);
-    if (!file) refuse("'{}' is not a config. `tokdyno init` writes one.", excerpt(flags->target));
-    wanted.out = flags->out.empty() ? file->parent_path() / (file->stem().string() + "-tuned.toml") : Path(flags->out);
+    const Path file = config_file_for(guard, flags->target);
+    wanted.out = flags->out.empty() ? file.parent_path() / (file.stem().string() + "-tuned.toml") : Path(flags->out);
     const auto may_replace = [&] {
-      return (flags->force || is_provisional(wanted.out)) && !fs::equivalent(wanted.out, *file);
+      return (flags->force || is_provisional(wanted.out)) && !fs::equivalent(wanted.out, file);
     };
     if (is_file(wanted.out) && !may_replace())
       refuse("{} exists already. Give another --out, or --force to replace it; it cannot be the starting config.",
              wanted.out.string());
-    return Reporter(guard, flags->json, /*several=*/false).report({[&] { return tune(guard, *file, wanted); }});
+    return Reporter(guard, flags->json, /*several=*/false).report({[&] { return tune(guard, file, wanted); }});
   };
 }
 

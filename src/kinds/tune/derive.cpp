@@ -35,6 +35,14 @@ Check check_confirmed(const Confirmation& confirmation) {
   return {"confirmed", Verdict::warn, fmt::format("In run {} the winner and the start were too close to call.", by)};
 }
 
+TrialFigures mean_figures(const std::vector<const TuneTrial*>& trials) {
+  TrialFigures means = trials.front()->figures;
+  for (const auto figure : {&TrialFigures::decode_tok_s, &TrialFigures::prompt_tok_s, &TrialFigures::first_token_ms,
+                            &TrialFigures::tokens_per_joule, &TrialFigures::load_s})
+    means.*figure = mean_of(collect(trials, [&](const TuneTrial* trial) { return trial->figures.*figure; }));
+  return means;
+}
+
 }  // namespace
 
 std::string describe_changes(const json::object& settings) {
@@ -56,8 +64,9 @@ std::vector<TuneRow> rank_trials(const std::deque<TuneTrial>& trials) {
     const Figure value = worst.outcome == TrialOutcome::measured
                              ? mean_of(collect(own, [](const TuneTrial* trial) { return trial->value; }))
                              : std::nullopt;
-    rows.push_back({describe_changes(worst.settings), worst.settings, value, std::nullopt, std::ssize(own),
-                    worst.outcome, worst.note});
+    rows.push_back({describe_changes(worst.settings), worst.settings, value, std::nullopt,
+                    worst.outcome == TrialOutcome::skipped ? 0 : std::ssize(own), worst.outcome, worst.note,
+                    mean_figures(own)});
     if (value && own.size() > 1 && (!least_repeated || own.front()->value < least_repeated))
       least_repeated = own.front()->value;
   }
@@ -81,7 +90,9 @@ void derive_tune(Run& run, const Raw& raw) {
   TuneFindings findings;
   if (!rows.empty() && rows.front().outcome == TrialOutcome::measured) findings.winner = rows.front().settings;
 
-  run.checks = {check_trials(findings.winner.has_value(), std::ssize(raw.trials))};
+  run.checks = {check_trials(
+      findings.winner.has_value(),
+      std::ssize(raw.trials) - std::ranges::count(raw.trials, TrialOutcome::skipped, &TuneTrial::outcome))};
   if (settings.out_of_time)
     run.checks.push_back(
         {"search", Verdict::warn, "Time ran out before the search ended. The same command goes on from here."});

@@ -13,8 +13,9 @@ struct TuneRow {
   std::int64_t trials = 0;
   TrialOutcome outcome = TrialOutcome::measured;
   std::string note;
+  TrialFigures figures;  // the means of its trials
 };
-BOOST_DESCRIBE_STRUCT(TuneRow, (), (name, settings, value, gain_percent, trials, outcome, note))
+BOOST_DESCRIBE_STRUCT(TuneRow, (), (name, settings, value, gain_percent, trials, outcome, note, figures))
 
 struct TuneFindings {
   std::optional<json::object> winner;  // its settings that differ from the start

@@ -110,15 +110,7 @@ class Search {
 
   // Tries every combination of settings, each as often as a finalist.
   void grid(const std::vector<Dimension>& space) {
-    std::vector<json::object> points(1);
-    for (const Dimension& choices : space) {
-      if (points.size() * choices.size() > 10'000) refuse("--grid would try over 10,000 combinations");
-      std::vector<json::object> longer;
-      for (const json::object& point : points) {
-        for (const json::object& choice : choices) longer.push_back(changed(point, choice));
-      }
-      points = std::move(longer);
-    }
+    std::vector<json::object> points = combinations_of(space);
     try_settings({}, 1);
     for (int round = 1; round <= kFinalRounds; ++round) {
       for (const json::object& point : points) try_settings(point, round);
@@ -172,18 +164,9 @@ class Search {
     if (!reference_ && saved.trial.outcome == TrialOutcome::measured) reference_ = std::move(saved);
   }
 
-  // A quantised V cache needs flash attention.
-  [[nodiscard]] bool can_work(const json::object& settings) const {
-    json::object all = pinned_;
-    merge(all, settings);
-    const bool is_quantised = contains(text_at(all, "kv_type_v"), "q") || contains(text_at(all, "kv_type"), "q");
-    return !is_quantised || at(all, "flash_attention") != false;
-  }
-
   // Makes a trial unless these settings have had `times` trials already, or have failed.
   void try_settings(const json::object& given, int times) {
     const json::object settings = without_needless(given);
-    if (!settings.empty() && !can_work(settings)) return;
     const std::string name = describe_changes(settings);
     const std::vector<TuneRow> rows = rank_trials(found_.trials);
     const auto known = std::ranges::find(rows, name, &TuneRow::name);
@@ -191,6 +174,13 @@ class Search {
     if (deadline_.has_passed() && !found_.trials.empty()) throw OutOfTime();
     SavedTrial saved;
     saved.trial.settings = settings;
+    if (const MaybeText reason =
+            settings.empty() ? std::nullopt : why_settings_cannot_work(changed(pinned_, settings))) {
+      saved.trial.outcome = TrialOutcome::skipped;
+      saved.trial.note = "skipped: " + *reason;
+      keep(std::move(saved));
+      return;
+    }
     try {
       const bool may_drop =
           !rows.empty() && rows.front().value && !options_.grid && times == 1 && options_.goal != "tokens_per_joule";
@@ -249,7 +239,16 @@ class Search {
     recording.conclude();
     const Run& run = recording.run;
     found_.example = run;
-    trial.value = goal_of(*find_pass(run, kDefaultPass), speeds);
+    const ChatRow& pass = *find_pass(run, kDefaultPass);
+    const Telemetry seen = run.telemetry.value_or(Telemetry());
+    trial.figures = {.decode_tok_s = pass.decode_tok_s,
+                     .prompt_tok_s = options_.goal == "prompt_tok_s" ? mean_of(speeds) : pass.prompt_tok_s,
+                     .first_token_ms = median_of(pass.ttft_ms),
+                     .vram_bytes = seen.peak_vram_bytes,
+                     .ram_bytes = seen.peak_ram_bytes(),
+                     .tokens_per_joule = pass.tokens_per_joule,
+                     .load_s = run.launch->load_s};
+    trial.value = goal_of(pass, speeds);
     // The value is rounded to the digits that are stored, so that its gain is the same when it is derived again.
     if (trial.value) trial.value = std::round(*trial.value * 1e6) / 1e6;
     if (reference_ && is_damaged(saved, *reference_)) {
