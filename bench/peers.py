@@ -60,24 +60,28 @@ def bare_loop(job: Job) -> Client:
     )
 
 
+def llama_benchy_command(url: str, home: Path, out: Path, words: int = 1) -> list[str]:
+    """It cuts its prompts from a book, which it downloads unless its cache has one. This gives it one of `words`."""
+    cache = home / ".cache" / "llama-benchy"
+    cache.mkdir(parents=True)
+    prose = (ROOT / "data" / "prose.txt").read_text()
+    (cache / f"{hashlib.md5(b'book').hexdigest()}.txt").write_text(prose * (1 + words // len(prose.split())))
+    flags = f"--base-url {url}/v1 --book-url book --exit-on-first-fail --format json"
+    files = ["--tokenizer", str(TOKENIZER), "--save-result", str(out)]
+    return ["env", f"HOME={home}", str(PEERS / "llama-benchy/bin/llama-benchy"), *flags.split(), *files]
+
+
 def llama_benchy(job: Job) -> Client:
     def read() -> tuple[float, float]:
         (run,) = json.loads(job.out.read_bytes())["benchmarks"]
         return run["e2e_ttft"]["mean"], fmean(1000 / rate for rate in run["tg_req_throughput"]["values"])
 
-    # It downloads a book unless its cache has one of that name.
-    cache = job.folder / ".cache" / "llama-benchy"
-    cache.mkdir(parents=True)
-    shutil.copy(ROOT / "data" / "prose.txt", cache / f"{hashlib.md5(b'book').hexdigest()}.txt")
     flags = (
-        f"--base-url {job.url}/v1 --model scripted --book-url book --pp {PROMPT_TOKENS} --tg {job.tokens} "
+        f"--model scripted --pp {PROMPT_TOKENS} --tg {job.tokens} "
         f"--concurrency {job.streams} --runs {job.requests // job.streams} --no-warmup --no-adapt-prompt "
-        "--skip-coherence --latency-mode none --exit-on-first-fail --format json"
+        "--skip-coherence --latency-mode none"
     )
-    files = ["--tokenizer", str(TOKENIZER), "--save-result", str(job.out)]
-    return Client(
-        ["env", f"HOME={job.folder}", str(PEERS / "llama-benchy/bin/llama-benchy"), *flags.split(), *files], read
-    )
+    return Client([*llama_benchy_command(job.url, job.folder, job.out), *flags.split()], read)
 
 
 def guidellm(job: Job) -> Client:

@@ -19,6 +19,7 @@ Action define_compare(CLI::App& app) {
       ->type_name("")
       ->check(one_of({"md", "markdown"}));
   flags->add_to(app);
+  app.get_option("--format")->excludes("--json");
   return [flags] {
     const Selection selection = select_sides(Lab::existing(flags->lab), flags->names);
     const bool is_one_run =

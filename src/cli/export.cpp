@@ -43,6 +43,9 @@ std::int64_t write_runs(const Lab& lab, const Strings& ids, const std::string& f
   return count;
 }
 
+// These formats hold a config, and no runs.
+constexpr std::array<std::string_view, 2> kConfigFormats{"llama-swap", "modelfile"};
+
 std::string config_for_another_program(const Strings& names, const std::string& format, const std::string& lab) {
   if (names.empty() || (names.size() > 1 && format == "modelfile"))
     refuse("--format {} takes the name of a config", format);
@@ -75,7 +78,7 @@ Action define_export(CLI::App& app) {
       ->check(one_of({"md", "markdown", "csv", "json", "bundle", "llama-swap", "modelfile"}));
   app.add_option("--out,-o", flags->out, "The file to write, in place of standard output")->type_name("FILE");
   return [flags] {
-    if (flags->format == "llama-swap" || flags->format == "modelfile") {
+    if (std::ranges::contains(kConfigFormats, flags->format)) {
       const std::string text = config_for_another_program(flags->runs, flags->format, flags->lab);
       if (flags->out.empty() || flags->out == "-") {
         print(text);

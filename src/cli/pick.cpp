@@ -8,6 +8,7 @@
 #include "os/console.hpp"
 #include "record/settings.hpp"
 #include "report/conditions.hpp"
+#include "setup/serve.hpp"
 #include "view/style.hpp"
 
 namespace tokdyno {
@@ -34,7 +35,9 @@ std::vector<const Entry*> on_one_machine(const std::vector<Entry>& entries, cons
 MaybeText name_to_serve(const Entry& entry, const Lab& lab) {
   try {
     const Origin origin = find_origin(entry.described_by().id, {}, lab);
-    if (origin.config_file.empty() || !origin.settings.empty()) return entry.name;
+    if (!origin.url.empty() && !is_of_a_local_ollama(entry.described_by())) return std::nullopt;
+    if (origin.config_file.empty() || !origin.settings.empty())
+      return name_for_a_command(entry.name, entry.described_by(), lab);
     const Path file = origin.config_file;
     const bool is_in_the_lab = fs::weakly_canonical(file.parent_path()) == fs::weakly_canonical(lab.configs_folder());
     return is_in_the_lab ? file.stem() : file;

@@ -58,9 +58,8 @@ EngineProcess::EngineProcess(const LaunchPlan& plan, const Endpoint& endpoint, P
                              const std::function<bool()>& has_logged_enough)
     : log_(std::move(log)), may_detach_(plan.command.has_a_stop_command()) {
   if (!found_no_server(endpoint.send("/v1/models").fault)) {
-    refuse(
-        "something already listens at {}, and would be measured in place of the config. Stop it, or change the port.",
-        endpoint.url.text());
+    refuse("something already listens at {}, and would answer in place of the config. Stop it, or change the port.",
+           endpoint.url.text());
   }
   child_.emplace(plan.command, open_log(log_).get());
 

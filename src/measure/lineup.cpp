@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/connect.hpp"
+#include "engine/launch.hpp"
 #include "engine/llama_swap_file.hpp"
 #include "measure/model_folder.hpp"
 #include "measure/sweep.hpp"
@@ -38,11 +39,21 @@ std::string identity_of_origin(Origin origin) {
   return dump(encode(origin));
 }
 
+// A mistyped key would fail for every model, so it is refused once, before any is launched.
+void require_known_settings(const json::object& settings) {
+  for (const auto& setting : settings) {
+    const auto has_it = [&](const EngineKind* kind) { return kind->launcher->has_setting(setting.key()); };
+    if (std::ranges::none_of(launchable_engines(), has_it))
+      refuse("--set: no engine has a setting '{}'. `tokdyno schema config` lists them.", excerpt(setting.key()));
+  }
+}
+
 }  // namespace
 
 Lineup::Lineup(Guard& guard, Strings typed, bool one_model_at_a_time)
     : guard_(guard), one_model_at_a_time_(one_model_at_a_time || names_several_models(guard.options.model)) {
   const std::vector<json::object> combinations = combinations_of(guard.options.sweep);
+  require_known_settings(combinations.front());
   if (typed.empty()) typed.emplace_back();
   std::vector<Origin> origins;
   std::set<std::string> seen;
@@ -52,6 +63,9 @@ Lineup::Lineup(Guard& guard, Strings typed, bool one_model_at_a_time)
     }
   }
   if (origins.empty()) refuse("there is no chat model in {}", join(typed, ", "));
+  const bool has_only_servers = std::ranges::none_of(origins, [](const Origin& origin) { return origin.url.empty(); });
+  if (has_only_servers && !guard.options.sweep.empty())
+    refuse("--set cannot change a server that is running. Give a model file or a config.");
   make_names_unique(origins);
   for (const Origin& origin : origins) {
     for (const json::object& settings : combinations)

@@ -156,6 +156,18 @@ Origin find_origin(const std::string& typed, const Options& options, const Lab& 
   }
 }
 
+std::string name_for_a_command(const std::string& name, const Run& run, const Lab& lab) {
+  const auto source_of = [&](const std::string& typed) {
+    const Origin origin = find_origin(typed, {}, lab);
+    return Strings{origin.url, origin.config_file, origin.model_file, origin.swap_file, origin.model};
+  };
+  try {
+    return source_of(name) == source_of(run.id) ? name : run.id;
+  } catch (const BadInput&) {
+    return run.id;
+  }
+}
+
 std::string name_of_origin(const Origin& origin) {
   if (!origin.name.empty()) return origin.name;
   if (!origin.config_file.empty()) return Path(origin.config_file).stem();

@@ -26,6 +26,9 @@ struct Room {
 // Finds what `typed` stands for, without reading any model. It is a URL, a config (a file, or a name in the lab), a
 // model file, the name or id of a run in the lab, or empty for the engine that runs here.
 Origin find_origin(const std::string& typed, const Options& options, const Lab& lab);
+// Returns the word by which a pasted command finds what `run` measured. That is `name`, unless a config, a file or a
+// later run has taken that name. Then it is the run's id.
+std::string name_for_a_command(const std::string& name, const Run& run, const Lab& lab);
 // What a table calls the target.
 std::string name_of_origin(const Origin& origin);
 // Adds the settings of --set to an origin, and to its name: "small+threads=4".

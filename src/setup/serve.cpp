@@ -12,12 +12,14 @@
 
 namespace tokdyno {
 
+bool is_of_a_local_ollama(const Run& run) { return run.server.local && run.server.engine == kOllama.name; }
+
 Config config_to_serve(Guard& guard, const Origin& origin) {
   if (origin.url.empty()) return config_of(guard, origin, {.context = kDefaultContext});
   const auto run = origin.model.empty()
                        ? std::nullopt
                        : guard.lab.latest_named(origin.model, [](const Run& any) { return !any.launch; });
-  if (!run || !run->server.local || run->server.engine != kOllama.name) {
+  if (!run || !is_of_a_local_ollama(*run)) {
     refuse("{} is served at {} by a server of its own, and tokdyno does not know how to start that.",
            origin.model.empty() ? "that model" : origin.model, origin.url);
   }
@@ -44,7 +46,9 @@ void serve_config(Guard& guard, Config config, const Url& address) {
   guard.tie_to_cards(config, plan);
   const Endpoint server{.url = parse_url(plan.url.text()), .silence = guard.options.timeout};
   const Path log = scratch.path / "engine.log";
-  say(fmt::format("Starting {}. Its log is {}", config.name, log.string()));
+  const Count context = integer_at(config.settings, "context");
+  say(fmt::format("Starting {}{}. Its log is {}", config.name,
+                  context ? fmt::format(" with a context of {} tokens", *context) : "", log.string()));
   EngineProcess process(plan, server, log, guard.clock);
   if (plan.prepare) plan.prepare(server, plan.record);
 

@@ -6,6 +6,9 @@
 
 namespace tokdyno {
 
+// Of the servers that are measured by URL, only Ollama can be started again from what a run knows.
+bool is_of_a_local_ollama(const Run& run);
+
 // Returns the config, not yet pinned, that an origin stands for. A model of an Ollama that was reached by URL gets a
 // config of its own. It refuses any other server's model, and says where that is served.
 Config config_to_serve(Guard& guard, const Origin& origin);

@@ -90,7 +90,8 @@ std::optional<Page> speed_page(const LabView& lab) {
             .title = "Speed",
             .lead =
                 "Every config answers the same chat prompts through its own server, one at a time. Decode is with "
-                "default sampling, and greedy is beside it.",
+                "default sampling, and greedy is beside it. A config tagged \"speeds from bench\" has only had that "
+                "shorter test.",
             .part = "filters"};
   for (const MachineView& machine : lab.machines)
     page.sections.push_back(

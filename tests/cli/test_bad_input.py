@@ -22,7 +22,7 @@ def test_keys(bench, sim):
 
 def test_models(bench, sim):
     server = sim(models=["alpha", "beta"])
-    assert "--model:\n  alpha\n  beta" in bench.refusal("chat", server.url)
+    assert "--model all:\n  alpha\n  beta" in bench.refusal("chat", server.url)
     assert "Did you mean 'beta'?" in bench.refusal("chat", server.url, "--model", "betta")
     assert server.bodies() == []
 
@@ -107,7 +107,7 @@ def test_a_full_disk_loses_no_figure_and_leaves_no_half_run(bench, sim):
         (["estimate", "home", "--gpu", "H100"], "not a GGUF model"),
         (["estimate", "--gpu", "RTX 4090 Laptop GPU", "--size-gib", "4", "--params-b", "7"], "no laptop chip"),
         (["init", "llama-server", "-m", "x.gguf"], "goes after --"),
-        (["chat", "home"], "not a GGUF file"),
+        (["chat", "home"], "no chat model in home"),
         (["chat", "model.safetensors"], "writes a vLLM config"),
         (["chat", "--max-tokens"], "--max-tokens needs a value"),
         (["chat", "--max-tokens", "1.5"], "'1.5' is not a whole number"),

@@ -109,6 +109,23 @@ touch "$2" && echo "$2" > draft && exec sleep 60
     assert not Path((bench.folder / "draft").read_text().strip()).exists()
 
 
+def test_llama_perplexity_runs_again_when_its_last_lines_are_lost(bench, model):
+    config = scripted_engine(bench, model)
+    bench.write(
+        "llama-perplexity",
+        f"""#!/bin/sh
+case "$*" in *--help* | *--version*) exec llama-perplexity "$@";; esac
+[ -e {bench.folder}/lost ] && exec llama-perplexity "$@"
+touch {bench.folder}/lost
+llama-perplexity "$@" 2>&1 | sed '/calculating perplexity/q'
+""",
+        executable=True,
+    )
+    run = bench.json("quality", config, "--chunks", 1)
+    assert (bench.folder / "lost").exists()
+    assert (run[0] if isinstance(run, list) else run)["results"][0]["perplexity"] > 1
+
+
 def test_an_unknown_error_is_not_shown_as_zero(bench):
     row = {"name": "quality", "perplexity": 12.5, "perplexity_se": None}
     write_run(bench, {"id": "20270103-000000000-abcdef", "kind": "quality", "results": [row]})
@@ -185,7 +202,12 @@ def test_tune_has_a_usual_space_that_starts_with_what_fits(bench, model, gpus):
 def test_tune_skips_a_quantised_v_cache_without_flash_attention(bench, model):
     lists = ("--set", "flash_attention=off", "--set", "kv_type=f16,q8_0")
     run = bench.json("tune", scripted_engine(bench, model), *lists, *SHORT, "--grid", "--no-confirm")
-    assert {row["name"] for row in run["results"]} == {"start", "flash_attention=false"}
+    assert {row["name"]: row["outcome"] == "skipped" for row in run["results"]} == {
+        "start": False,
+        "flash_attention=false": False,
+        "flash_attention=false kv_type_k=q8_0 kv_type_v=q8_0": True,
+    }
+    assert "needs flash attention" in " ".join(bench.run("show").stdout.split())
 
 
 def test_tune_for_prompt_speed_on_llama_server(bench, model):
@@ -269,7 +291,7 @@ def test_pick_names_a_tie_and_the_run_that_settles_it(bench):
     assert (choice["config"]["name"], choice["tied_with"], list(choice["ruled_out"])) == ("a", ["b"], ["slow"])
     assert choice["why"].startswith("fastest; quality not measured")
     assert choice["settle_by"] == "tokdyno ab a b"
-    assert "a.sh" in bench.run("pick", "--for", "speed").stdout
+    assert f"tokdyno serve {bench.folder}/a.toml\n" in bench.run("pick", "--for", "speed").stdout
     assert bench.json("pick", "--min-speed", 900, status=1)["config"] is None
     assert bench.json("pick", "--for", "efficiency", status=1)["config"] is None
     assert "was not measured" in bench.json("pick", "--max-power", 300, status=1)["ruled_out"]["a"]

@@ -33,7 +33,9 @@ def engine(bench, *devices, name="llama-server", help_text=HELP, log=""):
 
 
 def lists_given(bench):
-    variables = dict(line.split("=", 1) for line in (bench.folder / "variables").read_text().splitlines() if "=" in line)
+    variables = dict(
+        line.split("=", 1) for line in (bench.folder / "variables").read_text().splitlines() if "=" in line
+    )
     return {name.split("_")[0]: value for name, value in variables.items() if name.endswith("VISIBLE_DEVICES")}
 
 
@@ -181,7 +183,9 @@ def init(bench, *args):
 def test_init_pins_the_experts_that_the_engine_moved_and_its_split(bench, model):
     log = "".join(f"using device CUDA{n} (x) (y) - 1 MiB free\n" for n in (0, 1))
     log += "".join(f"load_tensors: layer   {n} assigned to device CUDA{n // 3}, is_swa = 0\n" for n in range(5))
-    log += "".join(f"tensor blk.{n}.ffn_up_exps.weight (9 MiB q4_K) buffer type overridden to CUDA_Host\n" for n in (2, 3))
+    log += "".join(
+        f"tensor blk.{n}.ffn_up_exps.weight (9 MiB q4_K) buffer type overridden to CUDA_Host\n" for n in (2, 3)
+    )
     log += "load_tensors: offloaded 5/5 layers to GPU\nload_tensors:   CUDA0 model buffer size =  900.00 MiB\n"
     help_text = HELP + "--fit [on|off]\n-ts LIST\n-ot RULES\n"
     engine(bench, ("CUDA0", RTX, 700), ("CUDA1", RTX, 700), help_text=help_text, log=log)

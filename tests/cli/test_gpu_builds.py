@@ -43,7 +43,10 @@ def gpu_layers(run):
 
 def test_init_chat_and_both_ladders_use_the_gpu(bench, model, vulkan):
     assert init(bench, model)["settings"]["gpu_layers"] == "all"
-    runs = [bench.chat("made", *ONE_PROMPT), *bench.json("depth", "made", "--depths", 0, "--repeat", 1, "--pause", 0, *SHORT)]
+    runs = [
+        bench.chat("made", *ONE_PROMPT),
+        *bench.json("depth", "made", "--depths", 0, "--repeat", 1, "--pause", 0, *SHORT),
+    ]
     for run in runs:
         assert check(run, "placement")["result"] == "pass" and "Vulkan0, llvmpipe" in check(run, "placement")["detail"]
         shares = {share["device"]: share["weights_bytes"] for share in run["launch"]["placement"]["shares"]}
@@ -76,7 +79,11 @@ def test_rig_needs_no_sensor(bench, model, vulkan):
     run = bench.json("rig", "--tests", bench.write("tests.json", json.dumps([test])), "--model-file", model)
     result = run["findings"]["result"]
     assert names(run) == ["pp64", "tg16"] and result["gpus"][0]["model"].startswith("llvmpipe")
-    assert (result["engine"]["backend"], result["test"]["gpus_used"], result["telemetry"]["power_w"]["avg"]) == ("Vulkan", 1, None)
+    assert (result["engine"]["backend"], result["test"]["gpus_used"], result["telemetry"]["power_w"]["avg"]) == (
+        "Vulkan",
+        1,
+        None,
+    )
 
 
 def test_tune_searches_the_gpu_layers(bench, model, vulkan):

@@ -123,7 +123,9 @@ def test_tabby_is_measured_only_under_the_name_of_its_loaded_model(bench, imitat
 
 
 @pytest.mark.parametrize(
-    "ending", [None, {}, {"prompt_eval_count": 9, "eval_count": 16, "eval_duration": 1}], ids=["404", "no counts", "1 ns"]
+    "ending",
+    [None, {}, {"prompt_eval_count": 9, "eval_count": 16, "eval_duration": 1}],
+    ids=["404", "no counts", "1 ns"],
 )
 def test_an_imitator_of_ollama_is_measured_on_its_openai_route(bench, imitate, ending):
     def native(self, body):

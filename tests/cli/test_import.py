@@ -171,9 +171,29 @@ def test_every_speed_column_is_kept(bench):
     rows = bench.json("import", stdin=compared)["results"]
     assert [(row["tok_s"], row["settings"]["column"]) for row in rows] == [(10, 1), (12, 2)]
     by_chip = "| Chip | pp512 t/s | tg128 t/s |\n|-|-|-|\n| A | 900 ± 3 | 40 ± 1 |\n| B | 700 | OOM |\n"
-    assert speeds(bench.json("import", stdin=by_chip)) == [("pp512", 900), ("tg128", 40), ("pp512", 700), ("tg128", None)]
+    assert speeds(bench.json("import", stdin=by_chip)) == [
+        ("pp512", 900),
+        ("tg128", 40),
+        ("pp512", 700),
+        ("tg128", None),
+    ]
 
 
 def test_a_row_that_names_no_known_test_is_counted(bench):
     run = bench.json("import", stdin=TABLE.replace("pp512", "summarise"))
     assert names(run) == ["tg128 @ d4096"] and "1 row with a speed" in check(run, "complete")["detail"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE
+        + "\n| model | size | backend | ngl | test | watts |\n|-|-|-|-|-|-|\n| other | 1 GiB | CUDA | 99 | tg128 | 300 |\n",
+        TABLE.replace("130.25 ± 0.50", "130.25 ± 0.50<sup>1</sup>"),
+        TABLE.replace("130.25 ± 0.50", "~~99.00~~ 130.25 +/- 0.50 (+31%)"),
+    ],
+    ids=["a table of watts follows", "a footnote", "a corrected figure"],
+)
+def test_only_speeds_are_read_as_speeds(bench, text):
+    bench.run("import", bench.write("post.md", text))
+    assert [row["tok_s"] for run in bench.runs() for row in run["results"]] == [2410.97, 130.25]

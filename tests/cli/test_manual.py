@@ -19,6 +19,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 LADDER = "--depths 0 --repeat 1 --pause 0"
 # Added to a command, so that it takes seconds and not hours.
 SHORTER = {
+    "bench": "--depths 0 --max-tokens 32",
     "chat": "--max-tokens 32 --warmup 0",
     "depth": f"{LADDER} --max-tokens 32",
     "run": f"--only chat --quick {LADDER}",
@@ -44,6 +45,8 @@ def test_the_commands_of_a_page_run_in_their_order(bench, sim, model, hub, reque
     text = "\n".join(commands(page))
     for name in ("model", "model-F16", "model-Q8_0", "model-Q4_K_M"):
         shutil.copy(model, bench.folder / f"{name}.gguf")
+    (bench.folder / "models").mkdir()
+    shutil.copy(model, bench.folder / "models/model-Q4_K_M.gguf")
     server = sim(models=["qwen3:8b"], ttft_ms=50, gap_ms=5)
     bench.env |= hub.env | {"TOKDYNO_PORTS": str(server.port), "OLLAMA_MODELS": str(bench.folder / "ollama")}
     aime = write_lines(bench, "aime.jsonl", [{"problem": "1 + 1?", "answer": 2}])
@@ -71,6 +74,8 @@ def test_the_commands_of_a_page_run_in_their_order(bench, sim, model, hub, reque
         if words[:2] == ["board", "serve"]:
             board = bench.start(*words)
             assert wait_until(board.stdout.readline).startswith("http")
+        elif words[0] == "serve":
+            assert bench.start(*words[:2], "--port", free_port()).stdout.readline().startswith("http")
         else:
             bench.run(*words, *extra)
 

@@ -249,7 +249,9 @@ def test_apples_engine(bench):
 
 def test_a_split_model_is_read_whole(bench, model):
     split = Path(shutil.which("llama-server")).resolve().with_name("llama-gguf-split")
-    subprocess.run([split, "--no-tensor-first-split", "--split-max-tensors", "20", model, bench.folder / "m"], check=True)
+    subprocess.run(
+        [split, "--no-tensor-first-split", "--split-max-tensors", "20", model, bench.folder / "m"], check=True
+    )
     first = min(bench.folder.glob("m-*.gguf"))
     whole, parts = (bench.json("estimate", file, "--gpu", "3090")["model"]["params_b"] for file in (model, first))
     assert whole == parts

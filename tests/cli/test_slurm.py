@@ -142,6 +142,7 @@ def test_each_task_measures_one_config_into_the_shared_lab(bench, slurm):
     assert any("Waiting for another tokdyno" in output for _, output in measured)
     compared = bench.run("compare", *gaps, "--lab", bench.lab).stdout
     assert all(run["id"] in compared for run in runs)
+    assert bench.json("pick", "--for", "speed", "--lab", bench.lab)["config"]["name"] == "b"
 
 
 def test_a_task_fails_when_the_node_cannot_see_the_lab(bench, slurm):

@@ -75,5 +75,10 @@ def test_no_code_branches_on_the_words_of_its_own_errors():
 
 def test_no_two_headers_define_a_type_of_one_name():
     """The linker would silently take one's member functions for the other's."""
-    types = [name for file in SRC.rglob("*.hpp") if file.name != "nvml_api.hpp" for name in re.findall(r"(?m)^(?:struct|class) (\w+)(?: final)?(?: : [^{]*)? \{", file.read_text())]
+    types = [
+        name
+        for file in SRC.rglob("*.hpp")
+        if file.name != "nvml_api.hpp"
+        for name in re.findall(r"(?m)^(?:struct|class) (\w+)(?: final)?(?: : [^{]*)? \{", file.read_text())
+    ]
     assert len(types) > 100 and [name for name in set(types) if types.count(name) > 1] == []

@@ -5,6 +5,7 @@
 #include "kinds/bench/verdict.hpp"
 #include "measure/journal.hpp"
 #include "measure/lineup.hpp"
+#include "measure/sweep.hpp"
 #include "os/interrupt.hpp"
 #include "report/conditions.hpp"
 #include "view/style.hpp"
@@ -78,7 +79,8 @@ class BenchJob {
     const std::size_t all = lineup_.contenders().size();
     const std::size_t left = all - std::min(all, done_.size());
     if (left < all) say(fmt::format("Resuming: {} of {} are done. --fresh starts again.", all - left, all));
-    std::string text = fmt::format("{} will take about {}", counted(static_cast<std::int64_t>(left), "model"),
+    const char* unit = combinations_of(guard_.options.sweep).size() > 1 ? "combination" : "model";
+    std::string text = fmt::format("{} will take about {}", counted(static_cast<std::int64_t>(left), unit),
                                    format_duration(std::ceil(seconds_for(left))));
     if (durations_.empty()) text += " on a GPU";
     if (options_.budget_s)

@@ -1,6 +1,7 @@
 #include "kinds/bench/verdict.hpp"
 
 #include "kinds/bench/kind.hpp"
+#include "measure/target.hpp"
 #include "view/measures.hpp"
 #include "view/style.hpp"
 
@@ -59,7 +60,7 @@ std::string on_depth(const SpeedLines& ranked, std::int64_t first_depth) {
 }
 
 // Returns the first two or more runs that are quantisations of one model, the largest first, as `quality` takes them.
-Strings quantisations_of_one_model(std::vector<Run> runs) {
+Strings quantisations_of_one_model(std::vector<Run> runs, const Lab& lab) {
   std::erase_if(runs, [](const Run& run) {
     return !run.launch || !run.server.file_bytes || run.launch->settings.empty() ||
            !run.launch->settings.contains("kv_type_k");
@@ -70,7 +71,7 @@ Strings quantisations_of_one_model(std::vector<Run> runs) {
     Strings files;
     for (const Run& run : runs) {
       if (base_model_of(run) != base_model_of(first) || std::ranges::contains(files, run.server.model)) continue;
-      names.push_back(title_of(run));
+      names.push_back(name_for_a_command(title_of(run), run, lab));
       files.push_back(run.server.model);
     }
     if (names.size() > 1) return names;
@@ -90,15 +91,15 @@ std::string bench_verdict(const std::vector<Run>& runs, const Lab& lab) {
   if (ranked.empty()) return "No model has a result that counts.\n";
 
   std::string out = paragraph("", 0, on_speed(ranked, depth) + on_depth(ranked, depth));
-  if (const Strings names = quantisations_of_one_model(sound); !names.empty()) {
+  if (const Strings names = quantisations_of_one_model(sound, lab); !names.empty()) {
     Strings words{"quality"};
     append(words, names);
     out += fmt::format("To see what the smaller files lose: {}\n", printable(lab.command(words)));
   }
   if (ranked.size() > 1) return out + fmt::format("To choose one: {}\n", printable(lab.command({"pick"})));
-  const bool was_launched = sound.front().launch.has_value();
-  return was_launched ? out + fmt::format("To use it: {}\n", printable(lab.command({"serve", ranked.front().name})))
-                      : out;
+  if (!sound.front().launch) return out;
+  const std::string name = name_for_a_command(ranked.front().name, sound.front(), lab);
+  return out + fmt::format("To use it: {}\n", printable(lab.command({"serve", name})));
 }
 
 }  // namespace tokdyno

@@ -54,6 +54,9 @@ std::string what_bench_left_out(const Run& run) {
                     depths_in_words(slow)));
   if (const auto unfit = decode<DepthSettings>(run.settings).skipped_depths; !unfit.empty())
     parts.push_back(fmt::format("Its context does not hold {}.", depths_in_words(unfit)));
+  for (const auto& [test, reason] : run.unknown) {
+    if (test.starts_with("pp")) parts.push_back(fmt::format("{} is not known, since {}.", test, reason));
+  }
   return join(parts, " ");
 }
 

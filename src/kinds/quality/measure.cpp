@@ -104,12 +104,25 @@ struct QualityJob {
     guard.keeps_warm = true;  // heat changes no figure here
     say(fmt::format("Running llama-perplexity for {}{}.", target.config->name,
                     saves_predictions ? ", the baseline" : ""));
-    Outcome outcome = recording.finish([&] { run_perplexity(recording, plan.command); });
+    Outcome outcome = recording.finish([&] { run_until_it_reports(recording, plan.command); });
     if (saves_predictions && outcome.run.status == Status::valid) fs::rename(draft, predictions);
     return outcome;
   }
 
-  static void run_perplexity(Recording& recording, Command command) {
+  // llama-perplexity prints from a thread of its own, and does not wait for that thread when it exits. On a busy
+  // machine its last lines, which hold the results, can be lost.
+  static void run_until_it_reports(Recording& recording, const Command& command) {
+    constexpr int kMostAttempts = 6;
+    for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+      recording.raw.printed.clear();
+      const std::string output = run_perplexity(recording, command);
+      const bool has_reported = contains(output, "Final estimate") || contains(output, "Same top p:");
+      if (has_reported || contains(output, "negative standard deviation")) return;
+    }
+  }
+
+  // Returns the end of what it printed.
+  static std::string run_perplexity(Recording& recording, Command command) {
     command.title = "llama-perplexity";
     // This matches a line of results, such as "Final estimate: PPL = 5.4 +/- 0.1", but no line that holds a path.
     const Pattern statistic(R"((?:Final estimate|Mean|Same top p)[^/\\]*(?:/PPL.*|\+/-.*)?$)");
@@ -135,6 +148,7 @@ struct QualityJob {
       refuse("the text is too short: it must have at least {} tokens, which is about 5 KB of English",
              2 * kChunkTokens);
     if (status != 0) throw Abandoned(fault_of_exit("llama-perplexity", status, output).whole_text());
+    return output;
   }
 };
 
