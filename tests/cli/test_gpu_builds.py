@@ -27,8 +27,8 @@ def vulkan(request, bench, model):
     bench.write("prompts.txt", "Hello\n")
 
     def free_mib():
-        listed = subprocess.run(["llama-server", "--list-devices"], env=bench.env, capture_output=True, text=True)
-        return int(re.search(r"(\d+) MiB free", listed.stdout)[1])
+        listed = subprocess.check_output(["llama-server", "--list-devices"], env=bench.env, text=True)
+        return int(re.search(r"(\d+) MiB free", listed)[1])
 
     return free_mib
 

@@ -188,7 +188,7 @@ def test_a_row_that_names_no_known_test_is_counted(bench):
     "text",
     [
         TABLE
-        + "\n| model | size | backend | ngl | test | watts |\n|-|-|-|-|-|-|\n| other | 1 GiB | CUDA | 99 | tg128 | 300 |\n",
+        + "\n| model | size | backend | ngl | test | W |\n|-|-|-|-|-|-|\n| b | 1 GiB | CUDA | 99 | tg128 | 300 |\n",
         TABLE.replace("130.25 ± 0.50", "130.25 ± 0.50<sup>1</sup>"),
         TABLE.replace("130.25 ± 0.50", "~~99.00~~ 130.25 +/- 0.50 (+31%)"),
     ],
