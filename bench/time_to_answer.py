@@ -10,6 +10,7 @@ engines   Real llama.cpp and Ollama, where the standard protocol `depth` stands 
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import BINARY, Json, print_table, serving
+from common import BINARY, ROOT, Json, print_table, serving
 from peers import llama_benchy_command
 
 DEPTHS = (0, 4096, 16384)
@@ -41,7 +42,8 @@ class Card:
 
     def script(self) -> str:
         times = {"ttft_ms": 30, "gap_ms": 1000 / self.writes, "prompt_ms_per_token": 1000 / self.reads}
-        return json.dumps(times | {"slowdown_per_1k_tokens": SLOWDOWN, "noise": self.noise})
+        # llama-benchy would take a chunk that holds only a role for the end of the prompt's reading.
+        return json.dumps(times | {"slowdown_per_1k_tokens": SLOWDOWN, "noise": self.noise, "role_chunk": False})
 
     def speed(self, kind: str, depth: float) -> float:
         return (self.reads if kind == "prompt" else self.writes) / (1 + SLOWDOWN * depth / 1000)
@@ -83,13 +85,22 @@ def depth_speeds(run: Json) -> Speeds:
     return {("prompt" if row["name"][0] == "p" else "decode", row["depth"]): row["tok_s"] for row in run["results"]}
 
 
-def llama_benchy_speeds(url: str, model: str, depths: tuple[int, ...]) -> Speeds:
+def write_word_tokenizer(folder: Path) -> None:
+    """The scripted server counts each word as a token. A peer that counted otherwise would be blamed unfairly."""
+    words = ["?", *sorted(set((ROOT / "data" / "prose.txt").read_text().split()) - {"?"})]
+    model = {"type": "WordLevel", "unk_token": "?", "vocab": {word: number for number, word in enumerate(words)}}
+    tokenizer = {"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "WhitespaceSplit"}, "model": model}
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "PreTrainedTokenizerFast"}))
+
+
+def llama_benchy_speeds(url: str, depths: tuple[int, ...], *more: str) -> Speeds:
     """With its defaults, and the cache on, which is how it gives the prompt's speed at a depth."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out.json")
-        flags = f"--model {model} --pp {PROMPT_TOKENS} --enable-prefix-caching --skip-coherence --depth"
-        command = llama_benchy_command(url, Path(folder), out, words=20 * max(depths))
-        subprocess.run([*command, *flags.split(), *map(str, depths)], check=True, capture_output=True)
+        flags = f"--model scripted --pp {PROMPT_TOKENS} --enable-prefix-caching --skip-coherence --depth"
+        command = llama_benchy_command(url, Path(folder), out, words=4 * max(depths))
+        subprocess.run([*command, *flags.split(), *map(str, depths), *more], check=True, capture_output=True)
         tests = [test for test in json.loads(out.read_bytes())["benchmarks"] if not test["is_context_prefill_phase"]]
     return {
         (kind, test["context_size"]): test[field]["mean"]
@@ -116,9 +127,12 @@ def on_a_card(card: Card, tool: str) -> list[str]:
     name = f"{card.reads:,.0f} and {card.writes:.0f}"
     if tool == "llama-bench":
         return [name, "llama-bench, computed", f"{card.llama_bench_seconds():.0f}", f"{DEPTHS[-1]:,}", "", ""]
-    with serving("simulate", card.script()) as url:
+    with serving("simulate", card.script()) as url, tempfile.TemporaryDirectory() as folder:
         if tool == "llama-benchy":
-            seconds, speeds = timed(lambda: llama_benchy_speeds(url, "scripted", DEPTHS))
+            write_word_tokenizer(Path(folder))
+            # Its warm-up does not stream, which the scripted server cannot answer.
+            flags = ("--tokenizer", folder, "--no-warmup", "--no-adapt-prompt")
+            seconds, speeds = timed(lambda: llama_benchy_speeds(url, DEPTHS, *flags))
         else:
             seconds, speeds = timed(lambda: bench_speeds(measure("bench", url, is_scripted=True)))
     deepest = max(depth for _, depth in speeds)
@@ -163,6 +177,16 @@ def coverage() -> bool:
     return sum(map(sum, results)) >= 0.9 * sum(map(len, results))
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def llama_benchy_on_llama_server(model: str, depths: tuple[int, ...]) -> Speeds:
+    with serving("serve", model, "--port", str(free_port())) as url:
+        return llama_benchy_speeds(url.removesuffix("/v1"), depths)
+
+
 def on_an_engine(model: str, engine: str) -> list[list[str]]:
     depths = "0,1024"
     target = (model, "--engine", engine, "--depths", depths)
@@ -170,6 +194,7 @@ def on_an_engine(model: str, engine: str) -> list[list[str]]:
     tools = {"tokdyno bench": lambda: bench_speeds(measure("bench", *target))}
     if engine == "llama.cpp":
         tools["llama-bench"] = lambda: llama_bench_speeds(model, depths)
+        tools["llama-benchy"] = lambda: llama_benchy_on_llama_server(model, (0, 1024))
     rows = [[engine, "tokdyno depth", f"{standard_seconds:.0f}", "", ""]]
     for tool, work in tools.items():
         seconds, speeds = timed(work)

@@ -90,6 +90,7 @@ need_lcb_copy() {
 # Mesa's software Vulkan device. conda-forge's llama.cpp has the Vulkan backend, and takes that device for a GPU.
 need_software_gpu() {
   local prefix=$cache/vulkan
+  # shellcheck disable=SC2034 # The scripts that call this read it.
   vulkan_driver=$prefix/share/vulkan/icd.d/lvp_icd.$(uname -m).json
   [[ -e $prefix/installed ]] && return
   need_python_tools

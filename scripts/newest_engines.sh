@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # Engines that no package manager has ready, for the full tests. Needs common.sh and real_model.sh.
 
 # Builds a current llama.cpp for Vulkan, in about ten minutes, and sets $current_llama_cpp to its programs' folder.

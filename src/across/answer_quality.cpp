@@ -17,6 +17,14 @@ std::string weights_of(const std::optional<Launch>& launch) {
   return join(parts, " ");
 }
 
+// What decides the answers that a model gives to tasks.
+std::string weights_and_sampling_of(const std::optional<Launch>& launch) {
+  if (!launch) return "";
+  std::string text = weights_of(launch);
+  for (const char* key : {"temperature", "top_p", "top_k", "min_p"}) text += " " + dump(at(launch->settings, key));
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::optional<Divergence>> divergences_of(const std::vector<Run>& runs,
@@ -50,22 +58,38 @@ std::vector<std::optional<Divergence>> divergences_of(const std::vector<Run>& ru
   return found;
 }
 
+std::optional<Divergence> least_divergence_of_files(const std::vector<Run>& runs, const Run& subject) {
+  std::vector<const Run*> of_its_files;
+  for (const Run& run : runs) {
+    const bool has_its_files = run.launch && subject.launch && run.launch->files == subject.launch->files;
+    if (is_of_kind(run, kQuality) && has_its_files) of_its_files.push_back(&run);
+  }
+  std::optional<Divergence> least;
+  for (const auto& found : divergences_of(runs, of_its_files)) {
+    if (found && (!least || found->kl.score < least->kl.score)) least = found;
+  }
+  return least;
+}
+
 std::map<std::string, NamedScore> scores_of_model(const std::vector<Run>& runs, const Run& subject) {
   const bool has_files = subject.launch && !subject.launch->files.empty();
-  const std::string weights = weights_of(subject.launch);
-  std::map<std::string, NamedScore> scores;
+  const std::string weights = weights_and_sampling_of(subject.launch);
+  std::map<std::string, NamedScore> own;
+  std::map<std::string, NamedScore> borrowed;
   for (const Run& run : runs) {
     if (!is_of_kind(run, kEval) || !counts_for_headlines(run) || run.machine != subject.machine) continue;
     const bool has_its_weights =
-        has_files && weights_of(run.launch) == weights && run.server.model == subject.server.model;
-    if (!has_its_weights && subject_id_of(run) != subject_id_of(subject)) continue;
+        has_files && weights_and_sampling_of(run.launch) == weights && run.server.model == subject.server.model;
+    const bool is_its_own = subject_id_of(run) == subject_id_of(subject);
+    if (!has_its_weights && !is_its_own) continue;
     for (const EvalRow& row : rows_of<EvalRow>(run)) {
       if (!row.complete || !row.score) continue;
       const std::string tasks = fmt::format("{} {} {}", row.name, plain_text(encode(row.subset_sha256)), row.tasks);
-      scores[tasks] = {row.name, {*row.score, row.se.value_or(0)}};
+      (is_its_own ? own : borrowed)[tasks] = {row.name, {*row.score, row.se.value_or(0)}, run.id};
     }
   }
-  return scores;
+  own.merge(borrowed);
+  return own;
 }
 
 }  // namespace tokdyno

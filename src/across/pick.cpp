@@ -89,15 +89,28 @@ std::vector<Score> divergences(const std::vector<Run>& runs, const EntryList& ca
   return on_one_scale;
 }
 
-// Returns each entry's mean score on the benchmarks that all the scored entries share, and names those benchmarks.
+using ScoresByEntry = std::map<const Entry*, std::map<std::string, NamedScore>>;
+
+// Returns the set of tasks that most evals have in common, if two do. Entries that share one eval's score count once.
+MaybeText most_shared_tasks(const ScoresByEntry& scored) {
+  std::map<std::string, std::set<std::string>> evals_by_tasks;
+  for (const auto& [entry, scores] : scored) {
+    for (const auto& [tasks, named] : scores) evals_by_tasks[tasks].insert(named.run);
+  }
+  const auto most = std::ranges::max_element(evals_by_tasks, {}, [](const auto& evals) { return evals.second.size(); });
+  return most != evals_by_tasks.end() && most->second.size() > 1 ? MaybeText(most->first) : std::nullopt;
+}
+
+// Takes the entries that have a score on the most shared tasks. Returns each one's mean score on all the benchmarks
+// that they share, and names those benchmarks.
 std::map<const Entry*, Score> shared_scores(const EntryList& entries, const std::vector<Run>& runs,
                                             Strings& benchmarks) {
-  std::map<const Entry*, std::map<std::string, NamedScore>> scored;
-  for (const Entry* entry : entries) {
-    if (auto scores = scores_of_model(runs, entry->described_by()); !scores.empty()) scored[entry] = std::move(scores);
-  }
+  ScoresByEntry scored;
+  for (const Entry* entry : entries) scored[entry] = scores_of_model(runs, entry->described_by());
   std::map<const Entry*, Score> means;
-  if (scored.size() < 2) return means;
+  const MaybeText most_shared = most_shared_tasks(scored);
+  if (!most_shared) return means;
+  std::erase_if(scored, [&](const auto& entry) { return !entry.second.contains(*most_shared); });
   for (const auto& [tasks, named] : scored.begin()->second) {
     if (!std::ranges::all_of(scored, [&](const auto& other) { return other.second.contains(tasks); })) continue;
     benchmarks.push_back(named.benchmark);
@@ -111,12 +124,16 @@ std::map<const Entry*, Score> shared_scores(const EntryList& entries, const std:
   return means;
 }
 
-// Keeps the entries that score best, or are tied with the best, on the benchmarks that they share. Returns what that
-// says of them, or "" where they share none.
-std::string keep_the_best_scores(Pick& result, EntryList& entries, const std::vector<Run>& runs) {
+struct BestScore {
+  std::string words;  // empty where the entries share no benchmark
+  std::vector<const Entry*> holders;
+};
+
+// Keeps the entries that score best, or are tied with the best, on the benchmarks that they share.
+BestScore keep_the_best_scores(Pick& result, EntryList& entries, const std::vector<Run>& runs) {
   Strings benchmarks;
   const std::map<const Entry*, Score> means = shared_scores(entries, runs, benchmarks);
-  if (means.empty()) return "";
+  if (means.empty()) return {};
   const Score best = std::ranges::max(means | std::views::values, {}, &Score::score);
   const std::string tasks = join(benchmarks, " and ");
   std::erase_if(entries, [&](const Entry* entry) {
@@ -127,7 +144,9 @@ std::string keep_the_best_scores(Pick& result, EntryList& entries, const std::ve
                                                                      own->second.score, tasks, best.score);
     return true;
   });
-  return fmt::format("the best score on {}, {:.1f} ± {:.1f}", tasks, best.score, best.se);
+  EntryList holders = entries;
+  std::erase_if(holders, [&](const Entry* entry) { return means.at(entry).score != best.score; });
+  return {fmt::format("the best score on {}, {:.1f} ± {:.1f}", tasks, best.score, best.se), holders};
 }
 
 // Drops the entries whose answers have drifted noticeably from their baseline's, unless that is all of them.
@@ -135,7 +154,8 @@ void keep_faithful_weights(Pick& result, EntryList& entries, const std::vector<R
   const auto found = divergences_of_entries(runs, entries);
   EntryList faithful;
   std::map<std::string, std::string> reasons;
-  for (const auto& [entry, divergence] : std::views::zip(entries, found)) {
+  for (const auto& [entry, own] : std::views::zip(entries, found)) {
+    const auto divergence = own ? own : least_divergence_of_files(runs, entry->described_by());
     if (!divergence || divergence->kl.score < kNoticeableDivergence) {
       faithful.push_back(entry);
     } else {
@@ -247,7 +267,7 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
     if (!reason.empty()) result.ruled_out[entry->name] = reason;
     return !reason.empty();
   });
-  std::string by_score;
+  BestScore by_score;
   for (const std::string_view key : deciding_figures(wants.goal)) {
     // With no standard score, the lab's other evidence of quality narrows the field before speed decides.
     if (wants.goal == "coding" && key == "decode_tok_s") {
@@ -265,8 +285,11 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
       pick_by_score(result, ranked, runs, key);
     } else {
       pick_by_figure(result, ranked, runs, key);
-      if (!by_score.empty())
-        result.why = ranked.size() == 1 ? by_score : fmt::format("of those tied for {}, the {}", by_score, result.why);
+      if (ranked.size() == 1 && std::ranges::contains(by_score.holders, result.entry)) {
+        result.why = by_score.words;
+      } else if (!by_score.words.empty()) {
+        result.why = fmt::format("of those tied for {}, the {}", by_score.words, result.why);
+      }
     }
     for (const Entry* entry : ranked) {
       if (entry != result.entry && std::ranges::count(result.tied_with, entry->name) == 0 &&
@@ -276,10 +299,12 @@ Pick pick(EntryList entries, const std::vector<Run>& runs, const Wants& wants) {
     }
     return result;
   }
-  if (!by_score.empty()) {
-    result.entry = entries.front();
-    result.why = by_score;
-    for (const Entry* entry : entries | std::views::drop(1)) result.tied_with.push_back(entry->name);
+  if (!by_score.holders.empty()) {
+    result.entry = by_score.holders.front();
+    result.why = by_score.words;
+    for (const Entry* entry : entries) {
+      if (entry != result.entry) result.tied_with.push_back(entry->name);
+    }
   } else if (entries.empty()) {
     result.why = "no config is within the limits";
   } else if (wants.goal == "efficiency") {

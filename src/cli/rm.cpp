@@ -10,13 +10,15 @@
 namespace tokdyno {
 namespace {
 
-// Returns the run that has this id, or else all the runs of this name.
-Strings runs_named(const std::string& name, const Lab& lab) {
+// Returns the run that has this id, or else all the runs of this name. With `of_any_config`, a model's name also takes
+// the runs that have a config's or a sweep's name.
+Strings runs_named(const std::string& name, const Lab& lab, bool of_any_config) {
   if (const MaybeText id = lab.find(name)) return {*id};
   const Run latest = lab.read(lab.require(name));
   Strings ids;
   const auto note = [&](Run&& run) {
-    if (is_named(latest, name) ? is_named(run, name) : has_model_named(run, name)) ids.push_back(run.id);
+    const bool goes_by_model = of_any_config || !is_named(latest, name);
+    if (is_named(run, name) || (goes_by_model && has_model_named(run, name))) ids.push_back(run.id);
   };
   lab.for_each_of(lab.ids(), note);
   return ids;
@@ -64,7 +66,7 @@ Action define_rm(CLI::App& app) {
       if (const auto file = lab_config_named(name, lab)) {
         files.insert(*file);
       } else {
-        ids.insert_range(runs_named(name, lab));
+        ids.insert_range(runs_named(name, lab, /*of_any_config=*/false));
       }
     }
     const std::vector<Path> configs(std::from_range, files);
@@ -91,7 +93,7 @@ Action define_withhold(CLI::App& app) {
   return [flags] {
     const Lab lab = Lab::existing(flags->lab);
     Strings ids;
-    for (const std::string& name : flags->names) append(ids, runs_named(name, lab));
+    for (const std::string& name : flags->names) append(ids, runs_named(name, lab, /*of_any_config=*/true));
     set_withheld(lab, ids, !flags->undo);
     say(fmt::format("{}: {}", flags->undo ? "No longer withheld" : "Withheld from sites, exports and choices",
                     join(ids, ", ")));

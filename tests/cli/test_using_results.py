@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import alive, call, free_port, wait_until
-from models import doubler, evaluate, sums
+from models import doubler, evaluate, sums, write_lines, write_run
 from test_bench import SHORT
 
 QUESTION = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 4}
@@ -77,13 +77,65 @@ def test_every_name_that_list_prints_is_a_run_and_a_target(bench, sim, model):
 
 def test_pick_ranks_by_ones_own_eval_where_the_configs_share_it(bench, serve):
     tasks = sums(bench, 30)
-    for name, answer in (("right", doubler), ("wrong", lambda _: "Answer: -1")):
+    unrelated = write_lines(bench, "other.jsonl", [{"prompt": "Double 4", "answer": 8}])
+    for name, answer, file in (
+        ("right", doubler, tasks),
+        ("wrong", lambda _: "-1", tasks),
+        ("apart", doubler, unrelated),
+    ):
         server = serve(answer)
         server.routes["/v1/models"]["data"][0]["id"] = name
-        evaluate(bench, server, "--benchmark", tasks)
+        evaluate(bench, server, "--benchmark", file)
     choice = bench.json("pick")
     assert choice["config"]["name"] == "right"
     assert "sums" in choice["why"]
+
+
+def stored(bench, name, kind, row, file=None, cache="f16", **fields):
+    """Stores a run of the config `name`. Its model file has that name too, unless `file` gives another."""
+    file = file or name
+    launch = {"config": name, "files": {"model": file}, "settings": {"kv_type_k": cache}}
+    run = {"id": f"20270101-{len(bench.runs()):09}-abcdef", "kind": kind, "protocol": f"{kind}/1", "results": [row]}
+    write_run(bench, run | {"config_hash": name, "launch": launch, "server": {"model": file}} | fields)
+    return launch
+
+
+def speed(tok_s):
+    return "bench", {"name": "d0", "depth": 0, "decode_tok_s": tok_s}
+
+
+def score(percent, se=1):
+    return "eval", {"name": "sums", "score": percent, "se": se, "tasks": 100, "complete": True}
+
+
+def test_a_score_is_lent_to_other_configs_of_a_file_but_is_no_rival_to_itself(bench):
+    stored(bench, "slow", *speed(10))
+    stored(bench, "fast", *speed(50))
+    stored(bench, "cold", *score(80), file="slow")
+    assert bench.json("pick")["config"]["name"] == "fast"
+    stored(bench, "hot", *score(30), file="slow")
+    overview = bench.json("compare", "cold", "hot")["overview"]
+    assert [row["scores"]["sums"]["score"] for row in overview] == [80, 30]
+
+
+def test_a_file_that_lost_much_does_not_win_with_a_quantised_cache_or_by_a_tied_score(bench):
+    baseline = stored(bench, "q8", *speed(10))
+    stored(bench, "q2", *speed(50))
+    stored(bench, "q2-small-cache", *speed(60), file="q2", cache="q8_0")
+    stored(bench, "q2", "quality", {"name": "quality", "kl_divergence": 0.9}, settings={"baseline": baseline})
+    assert bench.json("pick")["config"]["name"] == "q8"
+    stored(bench, "q8", *score(50, se=17))
+    stored(bench, "q2", *score(60, se=16))
+    choice = bench.json("pick")
+    assert choice["config"]["name"] == "q8"
+    assert choice["why"].startswith("of those tied for the best score on sums, 60.0")
+
+
+def test_withholding_a_model_takes_its_runs_under_every_name(bench):
+    for name, file in (("secret", "secret"), ("mine", "secret"), ("open", "open")):
+        stored(bench, name, *speed(10), file=file)
+    bench.run("withhold", "secret")
+    assert [run["launch"]["config"] for run in json.loads(bench.run("export", "--json").stdout)] == ["open"]
 
 
 def test_serve_is_offered_only_where_it_starts_what_was_measured(bench, sim, model):
