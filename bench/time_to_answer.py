@@ -95,10 +95,11 @@ def write_word_tokenizer(folder: Path) -> None:
 
 
 def llama_benchy_speeds(url: str, depths: tuple[int, ...], *more: str) -> Speeds:
-    """With its defaults, and the cache on, which is how it gives the prompt's speed at a depth."""
+    """With its most accurate latency mode, and the cache on, which is how it gives the prompt's speed at a depth."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out.json")
-        flags = f"--model scripted --pp {PROMPT_TOKENS} --enable-prefix-caching --skip-coherence --depth"
+        flags = f"--model scripted --pp {PROMPT_TOKENS} --enable-prefix-caching --skip-coherence"
+        flags += " --latency-mode generation --depth"
         command = llama_benchy_command(url, Path(folder), out, words=4 * max(depths))
         subprocess.run([*command, *flags.split(), *map(str, depths), *more], check=True, capture_output=True)
         tests = [test for test in json.loads(out.read_bytes())["benchmarks"] if not test["is_context_prefill_phase"]]

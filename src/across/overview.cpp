@@ -6,6 +6,7 @@
 #include "across/compare.hpp"
 #include "across/entries.hpp"
 #include "kinds/quality/results.hpp"
+#include "kinds/run_kind.hpp"
 #include "view/cells.hpp"
 
 namespace tokdyno {

@@ -6,6 +6,7 @@
 #include "across/answer_quality.hpp"
 #include "kinds/ab/kind.hpp"
 #include "kinds/ab/results.hpp"
+#include "kinds/bench/results.hpp"
 #include "kinds/quality/results.hpp"
 
 namespace tokdyno {
@@ -216,11 +217,24 @@ void pick_by_score(Pick& result, EntryList ranked, const std::vector<Run>& runs,
   }
 }
 
+// Returns the interval of a decode speed that comes from a single bench run.
+std::optional<Interval> bench_interval_of(const Entry& entry, std::string_view key) {
+  if (key != "decode_tok_s" || entry.speed_runs == entry.chat || entry.speed_runs.size() != 1) return std::nullopt;
+  const BenchRow* row = shallowest_row(*entry.speed_runs.front());
+  return row != nullptr ? row->decode_interval : std::nullopt;
+}
+
+bool is_clearly_behind(const Entry& entry, const Entry& best, std::string_view key) {
+  const auto own = bench_interval_of(entry, key);
+  const auto leaders_own = bench_interval_of(best, key);
+  const bool intervals_overlap = own && leaders_own && leaders_own->low <= own->high;
+  return !intervals_overlap && *entry.figure(key) < *best.figure(key) * (1 - kRunToRunNoise);
+}
+
 void pick_by_figure(Pick& result, const EntryList& ranked, const std::vector<Run>& runs, std::string_view key) {
   const Entry* best = ranked.front();
   EntryList close = ranked;
-  std::erase_if(close,
-                [&](const Entry* entry) { return *entry->figure(key) < *best->figure(key) * (1 - kRunToRunNoise); });
+  std::erase_if(close, [&](const Entry* entry) { return is_clearly_behind(*entry, *best, key); });
   // The pick is the fastest entry that has lost no A/B run to another. Verdicts that go round in a circle settle
   // nothing.
   const auto has_lost = [&](const Entry* entry) {

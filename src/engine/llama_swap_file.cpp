@@ -31,7 +31,7 @@ void add_swap_macros(const YAML::Node& node, SwapMacros& macros) {
 // A macro may use those before it, so the last is replaced first. ${PORT} stays, since tokdyno has the same variable.
 std::string expand_swap_macros(std::string text, const SwapMacros& macros) {
   for (const auto& [name, value] : macros | std::views::reverse) {
-    text = replace_all(std::move(text), "${" + name + "}", value);
+    text = replace_all(std::move(text), fmt::format("${{{}}}", name), value);
     if (std::ssize(text) > kMiB) refuse("its macros make a text of over 1 MiB");
   }
   static const Pattern variable(R"(\$\{env\.(\w+)\})");
@@ -124,7 +124,7 @@ std::string llama_swap_entry(const Config& config) {
   model["cmd"] = join(words, " ");
   if (!config.url.empty()) model["proxy"] = config.url;
   if (!config.stop.empty()) model["cmdStop"] = config.stop;
-  for (const auto& [variable, value] : config.env) model["env"].push_back(variable + "=" + value);
+  for (const auto& [variable, value] : config.env) model["env"].push_back(fmt::format("{}={}", variable, value));
   YAML::Node root;
   root["models"][config.name] = model;
   return YAML::Dump(root) + "\n";

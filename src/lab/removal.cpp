@@ -1,5 +1,6 @@
 #include "lab/removal.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "base/pattern.hpp"

@@ -28,7 +28,8 @@ def test_both_speeds_at_each_depth_are_the_true_ones_and_the_context_is_read_onc
         assert row["decode_tok_s"] == pytest.approx(250 / (1 + 0.05 * (row["depth"] + 64) / 1000), rel=0.05)
         assert row["prompt_tok_s"] == pytest.approx(5000 / (1 + 0.05 * (row["depth"] + 256) / 1000), rel=0.1)
         assert row["decode_interval"]["low"] < row["decode_tok_s"] < row["decode_interval"]["high"]
-    read = [request["prompt_tokens"] - (request["cached_tokens"] or 0) for request in bench.requests(run)]
+    counts = [request["server"] for request in bench.requests(run)]
+    read = [count["prompt_tokens"] - count["cached_tokens"] for count in counts]
     assert sum(tokens for tokens in read if tokens > 700) < 1.1 * 16384
     bench.run("verify", run["id"])
 

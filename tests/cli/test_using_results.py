@@ -108,6 +108,13 @@ def score(percent, se=1):
     return "eval", {"name": "sums", "score": percent, "se": se, "tasks": 100, "complete": True}
 
 
+def test_pick_calls_a_tie_where_bench_does(bench):
+    for name, tok_s in (("a", 110), ("b", 100), ("c", 80)):
+        kind, row = speed(tok_s)
+        stored(bench, name, kind, row | {"decode_interval": {"low": tok_s - 8, "high": tok_s + 8}})
+    assert bench.json("pick")["tied_with"] == ["b"]
+
+
 def test_a_score_is_lent_to_other_configs_of_a_file_but_is_no_rival_to_itself(bench):
     stored(bench, "slow", *speed(10))
     stored(bench, "fast", *speed(50))

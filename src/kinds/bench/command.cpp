@@ -72,7 +72,8 @@ class BenchJob {
   }
 
   [[nodiscard]] double seconds_for(std::size_t models) const {
-    return static_cast<double>(models) * mean_of(durations_).value_or(kUsualBenchSeconds);
+    const double usual = std::min(kUsualBenchSeconds, options_.budget_s.value_or(kUsualBenchSeconds));
+    return static_cast<double>(models) * mean_of(durations_).value_or(usual);
   }
 
   void announce() const {

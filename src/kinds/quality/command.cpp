@@ -2,10 +2,8 @@
 #include "command/reporter.hpp"
 #include "kinds/quality/kind.hpp"
 #include "kinds/quality/measure.hpp"
-#include "kinds/quality/results.hpp"
 #include "measure/prompts.hpp"
 #include "os/files.hpp"
-#include "view/style.hpp"
 
 namespace tokdyno {
 
@@ -39,8 +37,7 @@ Action define_quality(CLI::App& app) {
     const auto baseline = flags->baseline.empty() ? std::nullopt : std::optional(resolve(flags->baseline));
     Reporter reporter(guard, flags->json, /*several=*/true);
     const int status = reporter.report(plan_quality(guard, std::move(targets), baseline, flags->quality));
-    if (!flags->json && reporter.runs().size() > 1)
-      print("\n" + quality_table(reporter.runs()).plain() + "\n" + paragraph("", 0, std::string(kDivergenceBasis)));
+    if (!flags->json && reporter.runs().size() > 1) print("\n" + quality_table(reporter.runs()).plain());
     return status;
   };
 }
