@@ -66,7 +66,7 @@ def llama_benchy_command(url: str, home: Path, out: Path, words: int = 1) -> lis
     cache.mkdir(parents=True)
     prose = (ROOT / "data" / "prose.txt").read_text()
     (cache / f"{hashlib.md5(b'book').hexdigest()}.txt").write_text(prose * (1 + words // len(prose.split())))
-    flags = f"--base-url {url}/v1 --book-url book --exit-on-first-fail --format json"
+    flags = f"--base-url {url}/v1 --book-url book --format json"
     files = ["--tokenizer", str(TOKENIZER), "--save-result", str(out)]
     return ["env", f"HOME={home}", str(PEERS / "llama-benchy/bin/llama-benchy"), *flags.split(), *files]
 
@@ -79,7 +79,7 @@ def llama_benchy(job: Job) -> Client:
     flags = (
         f"--model scripted --pp {PROMPT_TOKENS} --tg {job.tokens} "
         f"--concurrency {job.streams} --runs {job.requests // job.streams} --no-warmup --no-adapt-prompt "
-        "--skip-coherence --latency-mode none"
+        "--skip-coherence --latency-mode none --exit-on-first-fail"
     )
     return Client([*llama_benchy_command(job.url, job.folder, job.out), *flags.split()], read)
 

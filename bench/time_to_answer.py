@@ -107,6 +107,7 @@ def llama_benchy_speeds(url: str, depths: tuple[int, ...], *more: str) -> Speeds
         (kind, test["context_size"]): test[field]["mean"]
         for test in tests
         for kind, field in (("prompt", "pp_throughput"), ("decode", "tg_throughput"))
+        if test[field]
     }
 
 
@@ -198,15 +199,18 @@ def on_an_engine(model: str, engine: str) -> list[list[str]]:
         tools["llama-benchy"] = lambda: llama_benchy_on_llama_server(model, (0, 1024))
     rows = [[engine, "tokdyno depth", f"{standard_seconds:.0f}", "", ""]]
     for tool, work in tools.items():
-        seconds, speeds = timed(work)
+        try:
+            seconds, speeds = timed(work)
+        except subprocess.CalledProcessError as error:
+            print(f"{tool} failed:", (error.stdout or b"").decode()[-500:], file=sys.stderr)
+            continue
         rows.append([engine, tool, f"{seconds:.0f}", *worst_errors(speeds, lambda *test: standard[test])])
     return rows
 
 
-def engines(model: str) -> bool:
+def engines(model: str) -> None:
     rows = [row for engine in ("llama.cpp", "ollama") for row in on_an_engine(model, engine)]
     print_table(["Engine", "Tool", "Seconds", "Decode, against `depth`", "Prompt, against `depth`"], rows)
-    return True
 
 
 if __name__ == "__main__":
@@ -216,6 +220,6 @@ if __name__ == "__main__":
         case ["coverage"]:
             sys.exit(not coverage())
         case ["engines", file]:
-            sys.exit(not engines(file))
+            engines(file)
         case _:
             sys.exit(__doc__)
