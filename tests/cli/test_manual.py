@@ -114,7 +114,7 @@ def test_help_lists_every_command_once_under_its_job(bench):
     commands_of = {title: re.findall(r"^  ([a-z]+)", lines, re.M) for title, lines in groups}
     listed = [line.split()[0] for line in bench.run("__complete", "").stdout.splitlines()]
     assert sorted(name for names in commands_of.values() for name in names) == sorted(listed)
-    assert commands_of["Measure speed"] == ["chat", "depth", "latency", "load", "run"]
+    assert commands_of["Measure speed"] == ["bench", "chat", "depth", "latency", "load", "run"]
 
 
 def test_the_published_schemas_are_those_of_the_program(bench):
