@@ -190,13 +190,13 @@ def llama_benchy_on_llama_server(model: str, depths: tuple[int, ...]) -> Speeds:
 
 
 def on_an_engine(model: str, engine: str) -> list[list[str]]:
-    depths = "0,1024"
+    depths = "0"  # On a few CPU cores, each greater depth would take minutes for each tool.
     target = (model, "--engine", engine, "--depths", depths)
     standard_seconds, standard = timed(lambda: depth_speeds(measure("depth", *target)))
     tools = {"tokdyno bench": lambda: bench_speeds(measure("bench", *target))}
     if engine == "llama.cpp":
         tools["llama-bench"] = lambda: llama_bench_speeds(model, depths)
-        tools["llama-benchy"] = lambda: llama_benchy_on_llama_server(model, (0, 1024))
+        tools["llama-benchy"] = lambda: llama_benchy_on_llama_server(model, (0,))
     rows = [[engine, "tokdyno depth", f"{standard_seconds:.0f}", "", ""]]
     for tool, work in tools.items():
         try:

@@ -196,7 +196,10 @@ def test_tune_has_a_usual_space_that_starts_with_what_fits(bench, model, gpus):
     assert searched == [["gpu_layers"], ["flash_attention"], ["kv_type_k", "kv_type_v"]]
     for row in run["results"]:
         # The engine is a CPU build, so a count of GPU layers cannot be what it claims.
-        assert row["outcome"] == ("failed" if "gpu_layers" in row["settings"] else "measured")
+        usual = "failed" if "gpu_layers" in row["settings"] else "measured"
+        # The search meets this combination only where flash attention happens to lose.
+        cannot_work = row["settings"].get("flash_attention") is False and "q" in row["settings"].get("kv_type_v", "")
+        assert row["outcome"] == ("skipped" if cannot_work else usual)
 
 
 def test_tune_skips_a_quantised_v_cache_without_flash_attention(bench, model):
